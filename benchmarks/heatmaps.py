@@ -17,7 +17,7 @@ from torch import Tensor
 
 import leafdemo
 from benchmarks.common import data, race, report, timed
-from leafdemo.diagnosis.verdict import diagnose_photos
+from leafdemo.diagnosis.pipeline import diagnose_photos
 from leafdemo.evaluation.metrics import proportion
 from leafdemo.heatmaps import faithfulness
 from leafdemo.heatmaps.evidence import place_evidence

@@ -15,7 +15,8 @@ import leafdemo
 from benchmarks.common import data, scratch
 from leafdemo.data.opening import open_dataset
 from leafdemo.data.sources import describe_source
-from leafdemo.diagnosis.verdict import BATCH, Diagnosis, diagnose_files, diagnose_photos
+from leafdemo.diagnosis.answer import Diagnosis
+from leafdemo.diagnosis.pipeline import BATCH, diagnose_files, diagnose_photos
 from leafdemo.evaluation.scorecard import true_answers
 from leafdemo.photos.loading import load_photo
 from leafdemo.system.files import list_files

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from leafdemo.diagnosis.verdict import Diagnosis, diagnose_photos, load_for
+from leafdemo.diagnosis.answer import Diagnosis
+from leafdemo.diagnosis.pipeline import diagnose_photos, load_for
 from leafdemo.models.library import DEFAULT_MODEL, load_model
 from leafdemo.models.model import Model
 from leafdemo.photos.loading import PhotoSource
@@ -18,11 +19,14 @@ ModelSource = str | Path | Model
 
 
 def diagnose(
-    photo: PhotoSource, model: ModelSource = DEFAULT_MODEL, crop: str | None = None
+    photo: PhotoSource,
+    model: ModelSource = DEFAULT_MODEL,
+    crop: str | None = None,
+    severity: bool = False,
 ) -> Diagnosis:
     """Diagnose a photo given as a path, a file's bytes or a Pillow image."""
     loaded = _loaded(model)
-    return diagnose_photos(loaded, [load_for([loaded], photo)], crop)[0]
+    return diagnose_photos(loaded, [load_for([loaded], photo)], crop, severity)[0]
 
 
 def explain(

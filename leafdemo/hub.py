@@ -19,13 +19,23 @@ from leafdemo.system.parallel import Progress
 # Whoever waits for a download sets this to be told of its bytes; a terminal gets a bar anyway.
 download_progress: ContextVar[Progress | None] = ContextVar("download_progress", default=None)
 
+_STATUSES = {
+    400: "it did not accept the request",
+    401: "it is private or mistyped, or the token is not valid",
+    402: "this needs a paid plan",
+    403: "the token has no right to do this",
+    404: "it is private or mistyped",
+    407: "a proxy wants a login; check the connection and try again",
+    429: "it has had too many requests; try again in five minutes",
+}
+
 
 class HubError(LeafdemoError):
     """The Hub refused, or could not be reached."""
 
 
 class UnreachableError(HubError):
-    """There is no connection to the Hub."""
+    """There is no connection to the Hub, or it cannot answer just now."""
 
 
 class MissingRevisionError(HubError):
@@ -69,23 +79,28 @@ def explained(repo: str) -> Iterator[None]:
     except errors.RemoteEntryNotFoundError as error:
         raise HubError(f"{repo} lacks a file that is needed, or its id is mistyped.") from error
     except errors.HfHubHTTPError as error:
-        status = error.response.status_code
-        cause = (
-            "it is private or mistyped, or the token is not valid" if status < 500 else "try later"
-        )
-        raise HubError(f"The Hub answered {status} for {repo}: {cause}.") from error
-    except (
-        errors.LocalEntryNotFoundError,
-        errors.OfflineModeIsEnabled,
-        httpx.TransportError,
-        ConnectionError,
-    ) as error:
+        raise _refusal(repo, error) from error
+    except (errors.LocalEntryNotFoundError, httpx.TransportError, ConnectionError) as error:
+        if isinstance(error.__cause__, errors.HfHubHTTPError):
+            raise _refusal(repo, error.__cause__) from error
         raise UnreachableError(
             f"The Hugging Face Hub cannot be reached, and {repo} is not on this computer yet. "
             "Check the connection and try again."
         ) from error
-    except OSError as error:
-        raise HubError(f"Fetching {repo} failed: {error.strerror or error}. Try again.") from error
+    except (OSError, RuntimeError, errors.XetDownloadError) as error:  # Xet's are RuntimeErrors
+        cause = getattr(error, "strerror", None) or str(error).strip().partition("\n")[0]
+        raise HubError(f"Transferring {repo} failed: {cause}. Try again.") from error
+
+
+def _refusal(repo: str, error: errors.HfHubHTTPError) -> HubError:
+    status = error.response.status_code
+    passing = status == 429 or status >= 500
+    cause = _STATUSES.get(
+        status, "it is out of order; try again later" if passing else "it refused"
+    )
+    reason = f' It says: "{error.server_message.strip()[:300]}"' if error.server_message else ""
+    kind = UnreachableError if passing else HubError
+    return kind(f"The Hub answered {status} for {repo}: {cause}.{reason}")
 
 
 def download(repo: str, filename: str, revision: str | None = None, **options: Any) -> Path:

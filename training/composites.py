@@ -43,17 +43,29 @@ def scenes_in(dataset: Dataset) -> list[Path]:
     return scenes
 
 
+def donors_among(
+    dataset: Dataset, leaves: list[tuple[Sample, Leaf]]
+) -> dict[tuple[str, ...], list[Leaf]]:
+    """Diseased leaves with their lesions marked, by their symptoms."""
+    donors = defaultdict(list)
+    for sample, leaf in leaves:
+        symptoms = dataset.truth(sample).symptoms
+        if (
+            len(dataset.truth(sample).diseases) <= 1
+            and symptoms
+            and set(symptoms) <= LOCAL_SYMPTOMS
+        ):
+            donor = compositing.with_lesions_by_colour(leaf)
+            if DONOR_SEVERITY[0] < donor.severity < DONOR_SEVERITY[1]:
+                donors[symptoms].append(donor)
+    return donors
+
+
 def with_composites(dataset: Dataset, masks: Path, folder: Path) -> Dataset:
     rng, scenes = random.Random(0), scenes_in(dataset)
     leaves = outlined_leaves(dataset, masks)
     healthy = [(s, leaf) for s, leaf in leaves if dataset.truth(s).health == "healthy"]
-    donors = defaultdict(list)
-    for sample, leaf in leaves:
-        symptoms = dataset.truth(sample).symptoms
-        if len(sample.labels) == 1 and symptoms and set(symptoms) <= LOCAL_SYMPTOMS:
-            donor = compositing.with_lesions_by_colour(leaf)
-            if DONOR_SEVERITY[0] < donor.severity < DONOR_SEVERITY[1]:
-                donors[symptoms].append(donor)
+    donors = donors_among(dataset, leaves)
 
     made: list[Sample] = []
     folder.mkdir(parents=True, exist_ok=True)

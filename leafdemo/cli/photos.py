@@ -8,10 +8,12 @@ import numpy as np
 
 from leafdemo.cli.terminal import note, printable, progress_bar
 from leafdemo.diagnosis import wording
-from leafdemo.diagnosis.verdict import Diagnosis, as_json, diagnose_files, load_for
+from leafdemo.diagnosis.answer import Diagnosis
+from leafdemo.diagnosis.pipeline import as_json, diagnose_files, load_for
 from leafdemo.errors import LeafdemoError
 from leafdemo.models.library import load_model
-from leafdemo.photos.loading import PhotoError, is_photo
+from leafdemo.photos.formats import is_photo
+from leafdemo.photos.loading import PhotoError
 from leafdemo.system.files import list_files, replacing
 from leafdemo.system.spreadsheets import as_csv
 

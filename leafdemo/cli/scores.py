@@ -30,7 +30,7 @@ def evaluate(options: Namespace) -> None:
 
 def print_scores(cards: list[dict[str, Any]]) -> None:
     names = list(SCORE_TITLES)
-    for shown in (names[:4], names[4:7], CLASS_SCORES):  # in tables that fit a terminal
+    for shown in (names[:4], names[4:8], CLASS_SCORES):  # in tables that fit a terminal
         if len(table := score_table(cards, shown)) > 1:
             print_table(table)
             print()

@@ -44,6 +44,7 @@ class Sample:
     source: str = ""  # which collection it is from, in a data set that pools several
     stated: Reading | None = None  # health and symptoms where a table states them outright
     fingerprint: str = ""  # hexadecimal; known once the photo has been inspected
+    name: str = ""  # where its path does not tell, as in a collection
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,7 @@ class Dataset:
         return [position for position in turns if position is not None][:limit]
 
     def file_name(self, sample: Sample) -> str:
-        return Path(os.path.relpath(sample.path, self.root)).as_posix()
+        return sample.name or Path(os.path.relpath(sample.path, self.root)).as_posix()
 
     def keeping(self, samples: Iterable[Sample], skipped: Iterable[Skipped] = ()) -> "Dataset":
         return replace(self, samples=tuple(samples), skipped=(*self.skipped, *skipped))

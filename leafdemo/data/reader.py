@@ -8,7 +8,7 @@ from leafdemo.data.dataset import MAX_PHOTOS, Dataset, DatasetError, Sample, Ski
 from leafdemo.data.folders import read_folders
 from leafdemo.data.tables import TABLE_SUFFIXES, PhotoIndex, open_table, read_table
 from leafdemo.labels.reader import read_labels
-from leafdemo.photos.loading import is_photo
+from leafdemo.photos.formats import is_photo
 from leafdemo.system.files import list_files
 
 

@@ -13,10 +13,6 @@ def complete_splits(
 ) -> Dataset:
     """Keep the given splits, and draw the missing ones from the photos meant for training."""
     dataset = inspection.dataset
-    if len(dataset.classes) < 2:
-        raise DatasetError(
-            f"There is only one class, '{dataset.classes[0]}'. A model needs two to tell apart."
-        )
     shares: dict[Split, float] = {"validation": validation, "test": test}
     missing = {
         split: share for split, share in shares.items() if share and not dataset.split(split)

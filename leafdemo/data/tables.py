@@ -16,7 +16,7 @@ from leafdemo.data.dataset import DatasetError, Sample, Skipped, read_split
 from leafdemo.data.folders import split_of
 from leafdemo.labels.reader import Health, Reading, read_label
 from leafdemo.labels.vocabulary import SYMPTOMS
-from leafdemo.photos.loading import SUFFIXES
+from leafdemo.photos.formats import SUFFIXES
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 _LABEL_HEADERS = (

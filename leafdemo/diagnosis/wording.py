@@ -1,107 +1,157 @@
-"""Answers in plain words, the same in the page and in the terminal."""
+"""Answers in plain words, the same in the page, the reports and the terminal."""
 
-from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Sequence
 
-from leafdemo.diagnosis.verdict import Diagnosis
+from leafdemo.diagnosis.answer import Diagnosis
 from leafdemo.labels.notes import notes
+from leafdemo.system.language import N_, _, number
 
-BETTER_PHOTO = (
+BETTER_PHOTO = N_(
     "For a clearer answer, fill the frame with one leaf, in even daylight and in focus, with the "
     "marks facing the camera. Try the underside too."
 )
-UNFAMILIAR = (
+UNFAMILIAR = N_(
     "This photo is unlike those the model learnt from: perhaps another crop, or another kind of "
     "damage. Treat the answer with extra care."
 )
+_TITLES = {
+    "not_leaf": N_("Not a leaf"),
+    "healthy": N_("Healthy"),
+    "unhealthy": N_("Unhealthy"),
+    "unsure": N_("Not sure"),
+}
+# The least severity for each word.
+_GRADES = ((0.25, N_("severe")), (0.1, N_("moderate")), (0.01, N_("slight")), (0, N_("trace")))
+RUNNER_UP = 0.15
 
 
 def title(answer: str) -> str:
-    """A symptom, verdict or class as a heading. A model's own classes keep their spelling."""
-    fixed = {"not_leaf": "Not a leaf", "healthy": "Healthy", "unhealthy": "Unhealthy"}
-    return fixed.get(answer) or notes()["symptoms"].get(answer, {}).get("title", answer)
+    """A symptom or verdict as a heading. A model's own classes keep their spelling."""
+    known = _TITLES.get(answer) or notes()["symptoms"].get(answer, {}).get("title")
+    return _(known) if known else answer
+
+
+def readable(label: str) -> str:
+    """A class such as `Corn_(maize)___Common_rust_` as words."""
+    crop, _joint, rest = title(label).replace("___", ": ").partition(": ")
+    words = ": ".join(_(" ".join(part.replace("_", " ").split())) for part in (crop, rest) if part)
+    return capitalised(words)
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def share(value: float, digits: int = 0) -> str:
+    return _("{number}%", number=number(100 * value, "0." + "0" * digits if digits else "0"))
 
 
 def percent(p: float) -> str:
-    """Never 0% or 100%, which no model can know."""
-    return "over 99%" if p >= 0.995 else "under 1%" if p < 0.005 else f"{p:.0%}"
+    """A probability: never 0% or 100%, which no model can know."""
+    return _("over 99%") if p >= 0.995 else _("under 1%") if p < 0.005 else share(p)
+
+
+def damage(severity: float) -> str:
+    return _("under 1%") if severity < 0.01 else share(severity)
+
+
+def grade(severity: float) -> str:
+    return _(next(word for least, word in _GRADES if severity >= least))
+
+
+def all_of(names: Sequence[str]) -> str:
+    if len(names) < 2:
+        return "".join(names)
+    return _("{first} and {last}", first=", ".join(names[:-1]), last=names[-1])
+
+
+def any_of(names: Sequence[str]) -> str:
+    if len(names) < 2:
+        return "".join(names)
+    return _("{first} or {last}", first=", ".join(names[:-1]), last=names[-1])
+
+
+def symptom_names(symptoms: Sequence[str]) -> list[str]:
+    return [title(symptom).lower() for symptom in symptoms]
 
 
 def headline(diagnosis: Diagnosis) -> str:
     match diagnosis.verdict:
         case None:
-            return f"Likeliest class: {next(iter(diagnosis.labels))}"
+            return _("Likeliest class: {name}", name=next(iter(diagnosis.labels)))
         case "not_leaf":
-            return "No leaf found"
+            return _("No leaf found")
         case "healthy":
-            return "Looks healthy"
+            return _("Looks healthy")
         case "unsure":
-            return "Not sure"
-    if diagnosis.symptom is None:
-        return "Unhealthy, symptom unclear" if diagnosis.symptoms else "Unhealthy"
-    return "Unhealthy: " + " and ".join(title(name).lower() for name in diagnosis.shown_symptoms)
+            return _("Not sure")
+    if diagnosis.symptom:
+        return _("Unhealthy: {symptoms}", symptoms=all_of(symptom_names(diagnosis.shown_symptoms)))
+    if diagnosis.symptoms and not diagnosis.diseases:
+        return _("Unhealthy, symptom unclear")
+    return _("Unhealthy")
 
 
 def detail(diagnosis: Diagnosis) -> str:
     if diagnosis.p_unhealthy is None:
-        return "This model's classes do not say whether a leaf is healthy, so it gives no verdict."
-    candidates = " or ".join(title(name).lower() for name in list(diagnosis.symptoms)[:2])
-    match diagnosis.verdict:
-        case "not_leaf":
-            return (
-                "This does not look like a leaf. Take a photo in which one leaf fills most "
-                "of the frame."
-            )
-        case "healthy":
-            return f"The chance that this leaf is healthy is {percent(1 - diagnosis.p_unhealthy)}."
-        case "unsure":
-            guess = f" If it is, the likeliest symptom is {candidates}." if candidates else ""
-            return f"The evidence is too weak to say whether this leaf is unhealthy.{guess}"
-    chance = f"The chance that this leaf is unhealthy is {percent(diagnosis.p_unhealthy)}."
-    if diagnosis.symptom is None and candidates:
-        return f"{chance} That much is clear, but the symptom is not: it may be {candidates}."
-    return chance
+        return _(
+            "This model's classes do not say whether a leaf is healthy, so it gives no verdict."
+        )
+    likeliest = any_of(symptom_names(list(diagnosis.symptoms)[:2]))
+    if diagnosis.verdict == "not_leaf":
+        return _(
+            "This does not look like a leaf. Take a photo in which one leaf fills most of the frame."
+        )
+    if diagnosis.verdict == "healthy":
+        chance = percent(1 - diagnosis.p_unhealthy)
+        return _("The chance that this leaf is healthy is {chance}.", chance=chance)
+    if diagnosis.verdict == "unsure":
+        weak = _("The evidence is too weak to say whether this leaf is unhealthy.")
+        guess = _("If it is, the likeliest symptom is {symptoms}.", symptoms=likeliest)
+        return f"{weak} {guess}" if likeliest else weak
+    sure = _(
+        "The chance that this leaf is unhealthy is {chance}.", chance=percent(diagnosis.p_unhealthy)
+    )
+    if diagnosis.symptom or diagnosis.diseases or not likeliest:
+        return sure
+    guess = _(
+        "That much is clear, but the symptom is not: it may be {symptoms}.", symptoms=likeliest
+    )
+    return f"{sure} {guess}"
 
 
-def likely_disease(diagnosis: Diagnosis) -> str:
-    names = [
-        name for rank, (name, p) in enumerate(diagnosis.diseases.items()) if not rank or p > 0.15
-    ]
-    return f"On {diagnosis.crop}: {', or else '.join(names)}" if names else ""
+def likely_diseases(diagnosis: Diagnosis) -> list[str]:
+    ranking = enumerate(diagnosis.diseases.items())
+    return [name for rank, (name, p) in ranking if not rank or p > RUNNER_UP]
+
+
+def on_crop(diagnosis: Diagnosis) -> str:
+    """The disease, or else the candidates."""
+    crop = _(diagnosis.crop or "")
+    if names := likely_diseases(diagnosis):
+        return _("On {crop}: {diseases}", crop=crop, diseases=any_of([_(name) for name in names]))
+    if diagnosis.candidates and not diagnosis.crop_doubt:
+        diseases = any_of([_(name) for name in diagnosis.candidates])
+        return _("On {crop} it could be {diseases}", crop=crop, diseases=diseases)
+    return ""
+
+
+def severity(diagnosis: Diagnosis) -> str:
+    if diagnosis.severity is not None:
+        return _("Damaged share of the leaf: {share}.", share=damage(diagnosis.severity))
+    if diagnosis.unmeasured == "outline":
+        return _("No single leaf can be outlined in this photo, so the damage is not measured.")
+    if diagnosis.unmeasured == "no_area":
+        return _("This kind of damage has no clear area, so it is not measured.")
+    return ""
 
 
 def cautions(diagnosis: Diagnosis) -> list[str]:
+    found = [_(sentence) for sentence in diagnosis.advice]
     if diagnosis.verdict == "not_leaf":
-        return list(diagnosis.advice)
-    found = list(diagnosis.advice)
+        return found
     if diagnosis.unfamiliar:
-        found.append(UNFAMILIAR)
-    if diagnosis.verdict and not diagnosis.definite:
-        found.append(BETTER_PHOTO)
+        found.append(_(UNFAMILIAR))
+    if diagnosis.verdict and not diagnosis.definite and not diagnosis.diseases:
+        found.append(_(BETTER_PHOTO))
     return found
-
-
-def agreement(answers: Mapping[str, Diagnosis]) -> str:
-    """Whether several models, by name, agree on one photo."""
-    camps = defaultdict(list)
-    for model, diagnosis in answers.items():
-        if diagnosis.top_answer:
-            camps[title(diagnosis.top_answer).lower()].append(model)
-    silent = [model for model, diagnosis in answers.items() if not diagnosis.top_answer]
-    aside = f" No health verdict from {' or '.join(silent)}." if silent else ""
-    if sum(map(len, camps.values())) < 2:
-        return (
-            f"Fewer than two models gave a health verdict, so there is nothing to compare.{aside}"
-        )
-    if len(camps) == 1:
-        return f"The models agree on their best guess: {next(iter(camps))}.{aside}"
-    on_health = len({name if name in {"healthy", "not a leaf"} else "" for name in camps}) > 1
-    opening = (
-        "The models disagree on whether this is a healthy leaf"
-        if on_health
-        else "The models agree that the leaf is unhealthy, but disagree on the symptom"
-    )
-    sides = "; ".join(
-        f"{name} according to {' and '.join(models)}" for name, models in camps.items()
-    )
-    return f"{opening}: {sides}.{aside}"

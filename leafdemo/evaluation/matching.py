@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from leafdemo.data.dataset import Dataset
-from leafdemo.diagnosis.verdict import Diagnosis
+from leafdemo.diagnosis.answer import Diagnosis
 from leafdemo.labels.reader import Reading, read_label
 from leafdemo.models.config import ModelConfig
 
@@ -44,11 +44,13 @@ def match_classes(config: ModelConfig, dataset: Dataset) -> Matching:
     """By name, or else by meaning where a label fits exactly one class."""
     classes = dataset.classes
     by_name = {name.casefold(): name for name in classes}
-    class_of = {}
+    class_of, added = {}, list(config.labels)[len(config.unextended.labels) :]
     for label, reading in config.labels.items():
         fitting = [name for name in classes if _fits(reading, name, dataset.readings[name])]
-        if label.casefold() in by_name:
-            class_of[label] = by_name[label.casefold()]
+        # An extension puts the crop before the name of a class.
+        own = label.partition(": ")[2] if label in added else label
+        if named := by_name.get(label.casefold()) or by_name.get(own.casefold()):
+            class_of[label] = named
         elif len(fitting) == 1:
             class_of[label] = fitting[0]
     return Matching(classes, class_of, config, dataset.multi_label)

@@ -53,6 +53,15 @@ def bootstrap(statistic: Callable[..., float], *columns: np.ndarray) -> Score | 
     return Score(value, min(value, float(low)), max(value, float(high)), n)
 
 
+def f1_score(statistic: Callable[..., float], truth: np.ndarray, said: np.ndarray) -> Score | None:
+    """Resampling a few photos that are all right only ever finds them right, so Wilson bounds that."""
+    score = bootstrap(statistic, truth, said)
+    exact = proportion((truth == said).all(1))
+    if score and exact and score.low == score.high:
+        return Score(score.value, min(score.low, exact.low), max(score.high, exact.high), score.n)
+    return score
+
+
 def per_class(truth: np.ndarray, said: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Precision, recall and F1 from two boolean [photo, class] arrays."""
     hits, true, claimed = (truth & said).sum(0), truth.sum(0), said.sum(0)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from leafdemo.data.dataset import Dataset
-from leafdemo.diagnosis.verdict import Diagnosis
+from leafdemo.diagnosis.answer import Diagnosis
 from leafdemo.evaluation import metrics
 from leafdemo.evaluation.matching import Matching
 from leafdemo.evaluation.metrics import Score
@@ -20,6 +20,7 @@ SCORE_TITLES = {
     "diagnosis": "Diagnosis",
     "definite": "Definite answers",
     "definite_right": "Right when definite",
+    "missed": "Diseased called healthy",
     "calibration_error": "Calibration error",
     "leaves_refused": "Leaves refused",
     "non_leaves_refused": "Non-leaves refused",
@@ -64,7 +65,7 @@ class Scorecard:
     matching: Matching
     answers: list[Answer]
     seconds: float  # the model's own, without decoding
-    trained_on: int | None  # how many of these photos it was trained on, if that is known
+    trained_on: int | None  # how many photos were left out as it was trained on them, if known
 
     @property
     def milliseconds(self) -> float:
@@ -136,6 +137,8 @@ class Scorecard:
             found["definite_right"] = metrics.proportion(right[named & rows & definite])
         if self.matching.config.tells_health:
             refused = np.array([answer.verdict == "not_leaf" for answer in self.answers])
+            healthy = np.array([answer.verdict == "healthy" for answer in self.answers])
+            found["missed"] = metrics.proportion(healthy[rows & self._health_is("unhealthy")])
             found["leaves_refused"] = metrics.proportion(
                 refused[rows & self._health_is("healthy", "unhealthy")]
             )
@@ -145,9 +148,9 @@ class Scorecard:
         if "accuracy" in self.outcomes:
             found["accuracy"] = metrics.proportion(self.outcomes["accuracy"][1][rows])
             columns = self.marks[rows], self.matching.said(self.probabilities)[rows]
-            found["macro_f1"] = metrics.bootstrap(metrics.macro_f1, *columns)
+            found["macro_f1"] = metrics.f1_score(metrics.macro_f1, *columns)
             if self.matching.multi_label:
-                found["mean_f1"] = metrics.bootstrap(metrics.mean_photo_f1, *columns)
+                found["mean_f1"] = metrics.f1_score(metrics.mean_photo_f1, *columns)
         return {name: score for name in SCORE_TITLES if (score := found.get(name))}
 
     def per_class(self) -> dict[str, dict[str, float]]:

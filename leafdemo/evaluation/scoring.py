@@ -6,9 +6,11 @@ from dataclasses import asdict, dataclass
 from itertools import combinations, islice
 from typing import Any
 
+import numpy as np
+
 from leafdemo.data import fingerprints
 from leafdemo.data.dataset import Dataset, DatasetError, Sample, Skipped, read_split
-from leafdemo.diagnosis.verdict import diagnose_photos, load_batches
+from leafdemo.diagnosis.pipeline import diagnose_photos, load_batches, warm_up
 from leafdemo.evaluation.matching import match_classes
 from leafdemo.evaluation.metrics import mcnemar
 from leafdemo.evaluation.scorecard import ALL, SCORE_TITLES, Answer, Scorecard
@@ -18,6 +20,10 @@ from leafdemo.system.parallel import Progress, no_progress
 from leafdemo.system.spreadsheets import as_csv
 
 SIGNIFICANCE = 0.05
+
+
+class AllSeenError(DatasetError):
+    """No photo is left that the models were not trained on."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,7 @@ class Evaluation:
     dataset: Dataset
     split: str
     cards: list[Scorecard]
+    left_out: int = 0  # photos that a model was trained on; no model is scored on those
 
     def differences(self) -> list[Difference]:
         found = []
@@ -62,24 +69,29 @@ class Evaluation:
                 found.append(Difference(score, first.model, second.model, *alone, mcnemar(a, b)))
         return found
 
-    def disagreements(self) -> list[tuple[Sample, list[str]]]:
-        """Photos on which the comparable models differ, with what each model said."""
-        by_health = [card for card in self.cards if card.matching.config.tells_health]
-        said = (
-            [[answer.top_answer or "" for answer in card.answers] for card in by_health]
-            if len(by_health) > 1
-            else [[pair[1] for pair in card.true_and_said()] for card in self.cards]
-        )
-        rows = zip(self.dataset.samples, zip(*said, strict=True), strict=True)
-        return [(sample, list(answers)) for sample, answers in rows if len(set(answers)) > 1]
+    def disagreements(self) -> list[tuple[Sample, dict[str, str]]]:
+        """Photos on which the models that can be scored differ, with what each of them said."""
+        cards = [card for card in self.cards if card.outcomes]
+        by_health = all(card.matching.config.tells_health for card in cards)
+        said = [
+            [answer.top_answer or "" for answer in card.answers]
+            if by_health
+            else [own for _, own in card.true_and_said()]
+            for card in cards
+        ]
+        return [
+            (sample, {card.model: own for card, own in zip(cards, answers, strict=True)})
+            for sample, *answers in zip(self.dataset.samples, *said, strict=True)
+            if len(set(answers)) > 1
+        ]
 
     def cautions(self) -> list[str]:
         notes = []
         for card in self.cards:
             if card.trained_on:
                 notes.append(
-                    f"{card.model} was trained on {card.trained_on} of these {len(card.answers)} "
-                    "photos, so its scores here flatter it."
+                    f"{card.model} was trained on {card.trained_on} of these "
+                    f"{len(card.answers) + self.left_out} photos, which are left out."
                 )
             if card.trained_on is None:
                 notes.append(
@@ -102,6 +114,7 @@ class Evaluation:
         return {
             "dataset": self.dataset.name,
             "split": self.split,
+            "left_out": self.left_out,
             "models": [card.to_json() for card in self.cards],
             "differences": [asdict(difference) for difference in self.differences()],
             "cautions": self.cautions(),
@@ -137,35 +150,48 @@ def evaluate_models(
     split, samples = _choose(dataset, split)
     matchings = [match_classes(model.config, dataset) for model in models]
     for model in models:
-        model.warm_up()
+        warm_up(model)
     answers: list[list[Answer]] = [[] for _ in models]
     seconds = [0.0] * len(models)
-    hashes: list[str] = []
+    seen, left_out = [0] * len(models), 0
     scored, skipped, remaining = [], [], iter(samples)
     for batch in load_batches(models, (sample.path for sample in samples)):
         photos = []
         for sample, photo in zip(islice(remaining, len(batch)), batch, strict=True):
             if isinstance(photo, PhotoError):
                 skipped.append(Skipped(dataset.file_name(sample), str(photo)))
+                continue
+            fingerprint = fingerprints.as_array([fingerprints.fingerprint(photo)])
+            known = [_has_seen(model, fingerprint) for model in models]
+            seen = [count + own for count, own in zip(seen, known, strict=True)]
+            if any(known):
+                left_out += 1
             else:
                 scored.append(sample)
                 photos.append(photo)
-        hashes += map(fingerprints.fingerprint, photos)
         for number, model in enumerate(models if photos else ()):
             started = time.perf_counter()
             diagnoses = diagnose_photos(model, photos)
             seconds[number] += time.perf_counter() - started
             answers[number] += [Answer.of(diagnosis, matchings[number]) for diagnosis in diagnoses]
-        progress(len(scored) + len(skipped), len(samples))
+        progress(len(scored) + len(skipped) + left_out, len(samples))
+    if left_out and not scored:
+        names = " or ".join(model.name for model, count in zip(models, seen, strict=True) if count)
+        raise AllSeenError(
+            f"{names} was trained on all {left_out:,} of these photos, so none is left to score "
+            "it fairly. Use other photos."
+        )
     if not scored:
         raise DatasetError(f"No photo in {dataset.name} can be read: {skipped[0].reason}.")
 
     dataset = dataset.keeping(scored, skipped)
     cards = [
-        Scorecard(model.name, dataset, matching, own, spent, _count_seen(model, hashes))
-        for model, matching, own, spent in zip(models, matchings, answers, seconds, strict=True)
+        Scorecard(model.name, dataset, matching, own, spent, None if model.seen is None else count)
+        for model, matching, own, spent, count in zip(
+            models, matchings, answers, seconds, seen, strict=True
+        )
     ]
-    return Evaluation(dataset, split, cards)
+    return Evaluation(dataset, split, cards, left_out)
 
 
 def _choose(dataset: Dataset, wanted: str | None) -> tuple[str, Sequence[Sample]]:
@@ -180,9 +206,8 @@ def _choose(dataset: Dataset, wanted: str | None) -> tuple[str, Sequence[Sample]
     return split, dataset.split(split)
 
 
-def _count_seen(model: Model, hashes: list[str]) -> int | None:
+def _has_seen(model: Model, fingerprint: np.ndarray) -> bool:
     if model.seen is None:
-        return None
-    return len(
-        {row for row, _ in fingerprints.near_pairs(fingerprints.as_array(hashes), model.seen)}
-    )
+        return False
+    differing = np.bitwise_count(model.seen.view(np.uint64) ^ fingerprint.view(np.uint64)).sum(1)
+    return bool(differing.min(initial=256) <= fingerprints.NEAR_BITS)

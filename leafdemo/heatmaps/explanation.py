@@ -6,16 +6,17 @@ from difflib import get_close_matches
 import numpy as np
 from PIL import Image
 
-from leafdemo.diagnosis.verdict import interpret
+from leafdemo.diagnosis.verdict import verdicts
+from leafdemo.diagnosis.severity import Outline
+from leafdemo.models.lesions import lesion_model
 from leafdemo.errors import LeafdemoError
 from leafdemo.heatmaps.evidence import place_evidence
 from leafdemo.heatmaps.methods import METHODS
 from leafdemo.models.model import WHOLE_PHOTO, Box, Model, Output
-from leafdemo.models.tta import predict
+from leafdemo.models.prediction import Prediction, predict
 from leafdemo.system.parallel import Progress, no_progress
 
-HALO_WIDTH = 0.12  # of the photo
-HALO_STRENGTH = 0.15  # of the peak
+NO_LEAF = "No leaf found in this photo, so there is no verdict to explain."
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Explanation:
     probability: float  # of the target
     raw: np.ndarray  # over the part of the photo that the model sees
     view: Box = WHOLE_PHOTO
+    outline: Outline | None = None  # for the lesion mask, which is no heatmap
 
     @property
     def crops(self) -> bool:
@@ -42,6 +44,8 @@ class Explanation:
 
         Its peak follows the target's probability, so a map for an unlikely answer stays faint.
         """
+        if self.outline:
+            return self.outline.mask(size)
         # An S-curve, since the doubt that a verdict of healthy allows should not glow.
         peak = self.probability**2 * (3 - 2 * self.probability)
         left, top, right, bottom = (
@@ -68,18 +72,20 @@ def explain_photo(
     method = method or default_method(model)
     if method not in METHODS:
         raise LeafdemoError(f"There is no method '{method}'. Choose from: {', '.join(METHODS)}.")
-    output, target = output_and_target(model, photo, label)
-    probability = model.postprocess.probability(target, output.logits).item()
+    if method == "lesions":
+        return lesion_map(photo, Outline(*lesion_model().run([photo])[0]))
+    prediction, target = predict_with_target(model, photo, label)
+    first, logits = prediction.first, prediction.logits
+    probability = model.postprocess.probability(target, logits).item()
     if method == "evidence":
-        return evidence_map(
-            photo, model.name, target, probability, model.evidence_for(target, output)
-        )
+        if first.evidence is None:
+            raise LeafdemoError(f"{model.name} has no evidence map of its own. Try Grad-CAM.")
+        patches = model.evidence_for(target, first.evidence[0], logits[0])
+        return evidence_map(photo, model.name, target, probability, patches)
     from leafdemo.heatmaps.attribution import ATTRIBUTIONS  # torch takes seconds to import
     from leafdemo.heatmaps.subject import Subject
 
-    raw = Subject(model, photo, output, target, progress).mapped_by(ATTRIBUTIONS[method])
-    if method != "xrai":  # its regions already cover the photo in order
-        raw = with_halo(raw)
+    raw = Subject(model, photo, first, target, progress).mapped_by(ATTRIBUTIONS[method])
     view = model.field_of_view(photo.size)
     return Explanation(photo, model.name, method, target, probability, raw, view)
 
@@ -87,36 +93,33 @@ def explain_photo(
 def evidence_map(
     photo: Image.Image, model: str, target: str, probability: float, patches: np.ndarray
 ) -> Explanation:
-    raw = with_halo(place_evidence(patches, photo))
-    return Explanation(photo, model, "evidence", target, probability, raw)
+    return Explanation(
+        photo, model, "evidence", target, probability, place_evidence(patches, photo)
+    )
 
 
-def with_halo(raw: np.ndarray) -> np.ndarray:
-    """The positive part of a map, with a faint, wide glow around its hottest places.
-
-    Without it, noise would rank everything outside those places. The model needs the tissue around
-    a lesion to read it, so ranking that next gives better deletion and insertion scores.
-    """
-    positive = raw.clip(0) / max(raw.max(), 1e-30)
-    down, across = (np.linspace(0, 1 / HALO_WIDTH, side) for side in raw.shape)
-    rows, columns = (np.exp(-0.5 * np.subtract.outer(axis, axis) ** 2) for axis in (down, across))
-    glow = rows @ positive**2 @ columns
-    return (positive + HALO_STRENGTH * glow / max(glow.max(), 1e-30)).astype(np.float32)
+def lesion_map(photo: Image.Image, outline: Outline) -> Explanation:
+    mask = outline.mask(photo.size)
+    return Explanation(photo, "lesions", "lesions", "unhealthy", 1, mask, outline=outline)
 
 
 def default_method(model: Model) -> str:
     return "evidence" if model.has_evidence else "gradcam"
 
 
-def output_and_target(model: Model, photo: Image.Image, label: str | None) -> tuple[Output, str]:
+def predict_with_target(
+    model: Model, photo: Image.Image, label: str | None
+) -> tuple[Prediction, str]:
     """Without a label, the target is the answer given."""
-    output = predict(model, [photo])
+    prediction = predict(model, [photo])
     if label:
-        return output, _target_named(model, label)
-    answer = interpret(model, output)[0]
+        return prediction, _target_named(model, label)
+    (answer,) = verdicts(model, prediction)
+    if answer.verdict == "not_leaf":
+        raise LeafdemoError(NO_LEAF)
     if answer.p_unhealthy is None:
-        return output, next(iter(answer.labels))
-    return output, answer.symptom or ("healthy" if answer.p_unhealthy < 0.5 else "unhealthy")
+        return prediction, next(iter(answer.labels))
+    return prediction, answer.symptom or ("healthy" if answer.p_unhealthy < 0.5 else "unhealthy")
 
 
 def _target_named(model: Model, label: str) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from leafdemo.heatmaps.explanation import Explanation, output_and_target
+from leafdemo.heatmaps.explanation import Explanation, predict_with_target
 from leafdemo.heatmaps.subject import Subject
 from leafdemo.models.model import Model
 from leafdemo.system.parallel import Progress, no_progress
@@ -51,7 +51,8 @@ class Faithfulness:
 
 def check(model: Model, explanation: Explanation, progress: Progress = no_progress) -> Faithfulness:
     photo = explanation.photo
-    subject = Subject(model, photo, *output_and_target(model, photo, explanation.target))
+    prediction, target = predict_with_target(model, photo, explanation.target)
+    subject = Subject(model, photo, prediction.first, target)
     maps = [torch.from_numpy(explanation.raw), *(random_map(seed) for seed in range(RANDOM_MAPS))]
     curves = []
     for done, heat in enumerate(maps):

@@ -14,6 +14,10 @@ METHODS = {
         "The model adds up scores from all over the photo to reach its answer; "
         "bright marks are where they are highest.",
     ),
+    "lesions": Method(
+        "Lesions",
+        "A separate model outlines the leaf in blue and its damage in magenta, to measure severity.",
+    ),
     "gradcam": Method(
         "Grad-CAM",
         "Bright areas are where the model's last layer found the features that raise this answer.",

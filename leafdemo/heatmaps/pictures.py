@@ -5,33 +5,31 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-import matplotlib
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageChops, ImageFilter
 
 from leafdemo.diagnosis import wording
 from leafdemo.heatmaps.explanation import Explanation
 from leafdemo.heatmaps.methods import METHODS
+from leafdemo.diagnosis.severity import BACKGROUND, LESION, Outline
+from leafdemo.photos.loading import fitted
 
 OPACITY = 0.7
 DISPLAY_SIDE = 640
+LEAF_COLOUR, LESION_COLOUR = (0, 190, 255), (255, 0, 200)
 
 
 @cache
 def palette(target: str) -> np.ndarray:
     """256 perceptually even colours. Evidence of health gets cool ones, unlike any lesion."""
+    import matplotlib
+
     name, top = ("viridis", 0.65) if target == "healthy" else ("inferno", 1)
     return matplotlib.colormaps[name](np.linspace(0, top, 256), bytes=True)[:, :3]
 
 
-def for_display(photo: Image.Image, side: int = DISPLAY_SIDE) -> Image.Image:
-    shown = photo.copy()
-    shown.thumbnail((side, side), Image.Resampling.BILINEAR)
-    return shown
-
-
 def heatmap(explanation: Explanation, keep: float = 1, side: int = DISPLAY_SIDE) -> Image.Image:
-    heat = explanation.heat_at(for_display(explanation.photo, side).size)
+    heat = explanation.heat_at(fitted(explanation.photo, side).size)
     return _mark_unseen(_coloured(heat * _kept(heat, keep), explanation.target), heat)
 
 
@@ -39,7 +37,9 @@ def overlay(
     explanation: Explanation, opacity: float = OPACITY, keep: float = 1, side: int = DISPLAY_SIDE
 ) -> Image.Image:
     """The photo under the map. With `keep` below 1, all but that share of the area is dimmed."""
-    photo = for_display(explanation.photo, side)
+    photo = fitted(explanation.photo, side)
+    if explanation.outline:
+        return outlined(photo, explanation.outline)
     heat = explanation.heat_at(photo.size)
     kept = _kept(heat, keep)
     # Cold parts stay nearly clear, so that the leaf can still be seen.
@@ -50,8 +50,27 @@ def overlay(
     )
 
 
+def outlined(photo: Image.Image, outline: Outline) -> Image.Image:
+    """In two colours that no leaf has, and that the colour-blind can tell apart."""
+    mask, drawn = outline.mask(photo.size), photo.copy()
+    regions = [(mask == LESION, LESION_COLOUR)]
+    if outline.is_clear:
+        regions.insert(0, (mask != BACKGROUND, LEAF_COLOUR))
+    for region, colour in regions:
+        inside = Image.fromarray(region).convert("L")
+        grown = inside.filter(ImageFilter.BoxBlur(max(1, max(photo.size) // 250)))
+        drawn.paste(
+            colour, mask=ImageChops.subtract(grown.point(lambda v: min(255, 6 * v)), inside)
+        )
+    return drawn
+
+
 def caption(explanation: Explanation) -> str:
-    target = wording.title(explanation.target)
+    if explanation.outline:
+        severity = explanation.outline.severity
+        found = "no clear leaf" if severity is None else f"{wording.damage(severity)} of the leaf"
+        return f"Lesions: {found}"
+    target = wording.readable(explanation.target)
     return (
         f"{METHODS[explanation.method].title}: {target}, "
         f"{wording.percent(explanation.probability)} likely"
@@ -68,9 +87,9 @@ def save_figure(
 
     first = explanations[0]
     panels: list[tuple[str, Image.Image, Explanation | None]] = [
-        ("Photo", for_display(first.photo), None)
+        ("Photo", fitted(first.photo, DISPLAY_SIDE), None)
     ]
-    if len(explanations) == 1:
+    if len(explanations) == 1 and not first.outline:
         panels.append(("Heatmap", heatmap(first, keep), None))
     panels += [
         (f"{caption(e)}\nModel: {e.model}", overlay(e, opacity, keep), e) for e in explanations
@@ -83,7 +102,7 @@ def save_figure(
         axes.set_axis_off()
         wrapped = "\n".join(textwrap.shorten(line, 56) or line[:56] for line in title.split("\n"))
         axes.set_title(wrapped, fontsize=12, parse_math=False)
-        if explanation:
+        if explanation and not explanation.outline:
             colours = ScalarMappable(cmap=ListedColormap(palette(explanation.target) / 255))
             legend = figure.colorbar(
                 colours, axes.inset_axes((0.1, -0.07, 0.8, 0.035)), orientation="horizontal"

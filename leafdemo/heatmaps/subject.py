@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from leafdemo.models.model import Model, Output
+from leafdemo.system import devices
 from leafdemo.system.parallel import Progress, no_progress
 
 BLUR_CELLS = 6  # across the photo; lesions vanish at this coarseness, and its colours stay
@@ -41,7 +42,8 @@ class Subject:
 
     @torch.enable_grad()
     def mapped_by(self, method: Callable[["Subject"], Tensor]) -> np.ndarray:
-        return method(self).numpy()
+        with devices.exclusive(self.model.device):
+            return method(self).numpy()
 
     def log_odds(self, pixels: Tensor) -> Tensor:
         """Through the float32 network, so that it has gradients."""

@@ -29,8 +29,6 @@ def xrai(subject: Subject) -> Tensor:
     ranked = torch.from_numpy(rank_regions(both[:3].permute(1, 2, 0).numpy(), both[3].numpy()))
     # The maximum over channels is positive nearly everywhere, so zero is set at the coldest region.
     ranked = ranked - ranked.min()
-    # The middle of a region wins its ties, too faintly to reorder the regions.
-    ranked = ranked + 1e-3 * smoothed(ranked)
     return torch.nn.functional.interpolate(ranked[None, None].float(), subject.shape)[0, 0]
 
 

@@ -10,3 +10,12 @@ from typing import Any
 def notes() -> dict[str, dict[str, dict[str, Any]]]:
     """Under "symptoms" by symptom, and under "diseases" by "crop: disease"."""
     return tomllib.loads(Path(__file__).with_name("notes.toml").read_text(encoding="utf-8"))
+
+
+def note_on(crop: str | None, name: str) -> dict[str, Any] | None:
+    """On a disease of that crop or, without a crop, on a symptom."""
+    return (
+        notes()["symptoms"].get(name)
+        if crop is None
+        else notes()["diseases"].get(f"{crop}: {name}")
+    )

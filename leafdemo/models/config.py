@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -10,7 +10,7 @@ from leafdemo.errors import LeafdemoError
 from leafdemo.labels.reader import Reading
 from leafdemo.labels.vocabulary import SYMPTOMS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # format 1 lacks only fields whose defaults give its behaviour
 CONFIG, WEIGHTS, CARD = MODEL_FILES = "config.json", "model.safetensors", "README.md"
 
 Depth = Literal["head", "blocks", "all"]
@@ -47,7 +47,8 @@ class Architecture(Frozen):
     size: int = Field(ge=16, le=1024)  # the photo is squashed to this square
     backbone: Backbone | None = None
     depth: Depth = "all"
-    hidden: tuple[int, ...] = ()  # widths of a pooled head's dense layers
+    # Widths of a pooled head's dense layers.
+    hidden: tuple[Annotated[int, Field(ge=1, le=4096)], ...] = Field(default=(), max_length=4)
     flatten: bool = False  # the pooled head sees the whole feature map instead
 
     @property
@@ -63,10 +64,33 @@ class Calibration(Frozen):
     health: tuple[float, float] = (1.0, 0.0)  # scale and shift of the log-odds
     symptoms: tuple[float, float] = (1.0, 0.0)
     sure_of_health: float = 0.85  # the least probability that gets a definite answer
+    sure_of_healthy: float = 0.0  # "healthy" must reach this too, as a miss costs a crop
     sure_of_symptom: float = 0.85
-    look_closer_below: float = 0.0  # an answer less sure than this gets a second look
-    unfamiliar_below: float = -1.0  # likeness to the training photos
+    sure_of_crop: float = 0.85
+    look_closer_below: float = 0.0  # an answer less sure than this is run again as four tiles
+    unfamiliar_below: float = -1.0  # cosine similarity to the training photos
+    unfamiliar_doubt: float = 0.25  # the share of the usual doubt that such a photo is allowed
     not_leaf_above: float = 1.0  # distance from them
+
+
+class SecondLook(Frozen):
+    """A larger, frozen network for the photos that the first cannot be trusted with."""
+
+    backbone: Backbone
+    crops: tuple[str, ...]  # that it can recognise, whether or not it has seen their diseases
+    # A first look stands only if it is this sure, and this similar to the training photos.
+    skip_above: float
+    skip_similarity: float
+    # Between these similarities its blend moves from that for strangers to that for known photos.
+    strange_below: float
+    familiar_above: float
+
+
+class Extension(Frozen):
+    """Classes added to a finished model, as one more softmax whose first output is "as before"."""
+
+    classes: tuple[str, ...]  # among the model's labels
+    labels_before: int  # how many of those the model had at first
 
 
 class ModelConfig(Frozen):
@@ -75,14 +99,25 @@ class ModelConfig(Frozen):
     labels: dict[str, Reading]
     architecture: Architecture | None  # None for a model in another library's format
     calibration: Calibration = Calibration()
+    second_look: SecondLook | None = None
+    extension: Extension | None = None
+    notes: dict[str, str] = Field(default_factory=dict)  # a person's own, by label
     recipe: str = ""
     trained_on: str = ""
 
     @property
     def outputs(self) -> int:
+        if self.extension:
+            return self.unextended.outputs + 1 + len(self.extension.classes)
         if self.task == "binary":
             return 1
         return len(self.labels) + (SYMPTOM_OUTPUTS.stop if self.task == "leaf" else 0)
+
+    @property
+    def unextended(self) -> "ModelConfig":
+        count = self.extension.labels_before if self.extension else len(self.labels)
+        labels = dict(list(self.labels.items())[:count])
+        return self.model_copy(update={"labels": labels, "extension": None})
 
     @property
     def tells_health(self) -> bool:
@@ -95,6 +130,10 @@ class ModelConfig(Frozen):
     def known_symptoms(self) -> tuple[str, ...]:
         shown = {symptom for reading in self.labels.values() for symptom in reading.symptoms}
         return tuple(symptom for symptom in SYMPTOMS if symptom in shown)
+
+    @property
+    def known_crops(self) -> list[str]:
+        return sorted({reading.crop for reading in self.labels.values() if reading.crop})
 
 
 def read_config(path: Path, name: str) -> dict[str, Any]:

@@ -9,28 +9,30 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from leafdemo.models.quantised import Runner, open_session
-from leafdemo.system import machine
-from leafdemo.system.files import replacing
+from leafdemo.models.sessions import INPUTS, Runner, open_session
+from leafdemo.system import devices, machine
 
 # One scale serves a layer's whole input, so a few huge values would erase all the others.
 WIDEST_RANGE = 200  # in standard deviations of the ordinary values
 
 
 def on_arrays(module: nn.Module, device: str) -> Runner:
+    with devices.exclusive(device):
+        module.eval().to(device)
+
     @torch.no_grad()
-    def run(inputs: np.ndarray) -> list[np.ndarray]:
-        outputs = module(torch.from_numpy(inputs).to(device))
-        return [
-            part.cpu().numpy() for part in ((outputs,) if isinstance(outputs, Tensor) else outputs)
-        ]
+    def run(*inputs: np.ndarray) -> list[np.ndarray]:
+        with devices.exclusive(device):
+            outputs = module(*(torch.from_numpy(part).to(device) for part in inputs))
+            parts = (outputs,) if isinstance(outputs, Tensor) else outputs
+            return [part.cpu().numpy() for part in parts]
 
     return run
 
 
 def export_onnx(
     module: nn.Module,
-    example: Tensor,
+    examples: tuple[Tensor, ...],
     path: Path,
     outputs: list[str] | None = None,
     dynamic_axes: dict[str, dict[int, str]] | None = None,
@@ -41,9 +43,9 @@ def export_onnx(
         warnings.simplefilter("ignore", torch.jit.TracerWarning)
         torch.onnx.export(
             module.eval(),
-            (example,),
+            examples,
             path,
-            input_names=["pixels"],
+            input_names=INPUTS[: len(examples)],
             output_names=outputs,
             dynamic_axes=dynamic_axes,
             opset_version=17,
@@ -51,24 +53,23 @@ def export_onnx(
         )
 
 
-def quantise(module: nn.Module, example: Tensor, path: Path) -> None:
+def quantise(path: Path, examples: tuple[Tensor, ...]) -> None:
+    """Rewrites a file with its matrix products in 8 bits."""
     from onnxruntime.quantization import quantize_dynamic
 
-    with replacing(path) as draft:
-        export_onnx(module, example, draft)
-        logging.disable(logging.WARNING)  # advice meant for developers, on the root logger
-        try:
-            quantize_dynamic(
-                draft,
-                draft,
-                op_types_to_quantize=["MatMul"],
-                nodes_to_exclude=_fragile_products(draft, example),
-                per_channel=True,
-                reduce_range=True,  # full-range products overflow on AVX2
-                extra_options={"MatMulConstBOnly": True},
-            )
-        finally:
-            logging.disable(logging.NOTSET)
+    logging.disable(logging.WARNING)  # advice meant for developers, on the root logger
+    try:
+        quantize_dynamic(
+            path,
+            path,
+            op_types_to_quantize=["MatMul"],
+            nodes_to_exclude=_fragile_products(path, examples[0]),
+            per_channel=True,
+            reduce_range=True,  # full-range products overflow on AVX2
+            extra_options={"MatMulConstBOnly": True},
+        )
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def _fragile_products(path: Path, example: Tensor) -> list[str]:
@@ -86,7 +87,7 @@ def _fragile_products(path: Path, example: Tensor) -> list[str]:
     return [node.name for node in products if ranges[node.input[0]] > WIDEST_RANGE]
 
 
-def probe(size: int) -> Tensor:
+def probe(size: int = 224) -> Tensor:
     """Smooth colour blobs, which excite a network much as a photo does."""
     blobs = torch.rand(1, 3, 14, 14, generator=torch.Generator().manual_seed(0))
     return functional.interpolate(blobs, size, mode="bilinear")

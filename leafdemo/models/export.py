@@ -12,8 +12,11 @@ from leafdemo.errors import LeafdemoError
 from leafdemo.labels.vocabulary import SYMPTOMS
 from leafdemo.models.conversion import export_onnx, probe
 from leafdemo.models.model import Model
+from leafdemo.models.ood import unit
+from leafdemo.models.prediction import needs_second_look, needs_tiles
 from leafdemo.models.saved import SavedModel
-from leafdemo.models.tta import TILES, combine_views, needs_closer_look
+from leafdemo.models.siglip import ImageTower
+from leafdemo.models.tta import TILES, combine_views
 from leafdemo.system.files import replacing
 
 OUTPUTS = ["labels", "p_not_leaf", "p_unhealthy", "symptoms", "likeness", "distance", "look_closer"]
@@ -32,28 +35,26 @@ class _Whole(nn.Module):
         super().__init__()
         self.model = model
         self.network: Any = model.build_network()
+        second = model.config.second_look
+        self.second_tower = ImageTower(second.backbone) if second else None
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
-        similarity, distance = torch.ones(1), torch.zeros(1)
-        if self.model.distribution is None:
-            logits = self.network(pixels)
+        model, similarity, distance = self.model, torch.ones(1), torch.zeros(1)
+        if model.distribution is None:
+            views = self.network(pixels)
         else:
-            logits, _, embedding = self.network.top.read(self.network.trunk(pixels))
-            similarity = self.model.distribution.similarity(embedding[:1])
-            distance = self.model.distribution.distance(embedding[:1])
-        probabilities = self.model.postprocess(combine_views(logits))
-        parts = (
-            probabilities.labels,
-            probabilities.not_leaf,
-            probabilities.unhealthy,
-            probabilities.symptoms,
-        )
-        return (
-            *(part.float() for part in parts),
-            similarity,
-            distance,
-            needs_closer_look(self.model, logits[:1]),
-        )
+            views, _, embedding, _ = self.network.top.read(self.network.trunk(pixels))
+            similarity = model.distribution.similarity(embedding[:1])
+            distance = model.distribution.distance(embedding[:1])
+        logits = combine_views(views)
+        if model.second_look and self.second_tower:
+            embedding = unit(self.second_tower(pixels[:1]))
+            blended, _ = model.second_look.blend(logits, similarity, embedding)
+            logits = torch.where(needs_second_look(model, logits, similarity), blended, logits)
+        found = model.postprocess(logits)
+        parts = found.labels, found.not_leaf, found.unhealthy, found.symptoms
+        look_closer = needs_tiles(model, views[:1])
+        return *(part.float() for part in parts), similarity, distance, look_closer
 
 
 def export_model(model: Model, path: Path) -> None:
@@ -63,7 +64,7 @@ def export_model(model: Model, path: Path) -> None:
         )
     side = model.input_side
     with replacing(path) as draft:
-        export_onnx(_Whole(model), probe(side), draft, OUTPUTS, {"pixels": {0: "views"}})
+        export_onnx(_Whole(model), (probe(side),), draft, OUTPUTS, {"pixels": {0: "views"}})
         graph = onnx.load(draft)
         described = {
             "labels": list(model.config.labels),

@@ -1,4 +1,4 @@
-"""Fetches a classifier from the Hub, having checked that it is one and is not too large."""
+"""Fetches from the Hub: a pinned backbone, or a classifier that is one and is not too large."""
 
 import re
 from pathlib import Path
@@ -7,10 +7,12 @@ from huggingface_hub import HfApi, try_to_load_from_cache
 
 from leafdemo import hub
 from leafdemo.errors import LeafdemoError
-from leafdemo.models.config import read_config
+from leafdemo.models.config import CONFIG, WEIGHTS, Backbone, read_config
+from leafdemo.system.files import sha256
 
 MAX_WEIGHT_BYTES = 1500 * 2**20
 _MAX_CONFIG_BYTES = 20 * 2**20
+PROCESSOR_CONFIGS = ("preprocessor_config.json", "processor_config.json")
 _WEIGHTS = (
     r"model\.safetensors",
     r"model-\d+-of-\d+\.safetensors|model\.safetensors\.index\.json",
@@ -19,7 +21,7 @@ _WEIGHTS = (
 
 
 def fetch_model(
-    repo: str, revision: str | None, token: str | bool | None, cache: Path | None
+    repo: str, revision: str | None, token: str | bool | None, cache: Path | None, pickles: bool
 ) -> Path:
     """The folder with the model's files. Without the Hub, an earlier download serves."""
     try:
@@ -28,16 +30,16 @@ def fetch_model(
                 repo, revision=revision, files_metadata=True, timeout=20
             )
     except hub.UnreachableError:
-        if isinstance(cached := try_to_load_from_cache(repo, "config.json", cache, revision), str):
+        if isinstance(cached := try_to_load_from_cache(repo, CONFIG, cache, revision), str):
             return Path(cached).parent
         raise
 
     sizes = {file.rfilename: file.size or 0 for file in info.siblings or []}
-    configs = [name for name in ("config.json", "preprocessor_config.json") if name in sizes]
-    if "config.json" not in configs or sum(sizes[name] for name in configs) > _MAX_CONFIG_BYTES:
+    configs = [name for name in (CONFIG, *PROCESSOR_CONFIGS) if name in sizes]
+    if CONFIG not in configs or sum(sizes[name] for name in configs) > _MAX_CONFIG_BYTES:
         raise LeafdemoError(f"{repo} is not an image classifier in timm's or transformers' format.")
     # Fetching by the revision's name records its commit, which finds the files again offline.
-    config_file = hub.download(repo, "config.json", revision, token=token, cache_dir=cache)
+    config_file = hub.download(repo, CONFIG, revision, token=token, cache_dir=cache)
     config = read_config(config_file, repo)
     if "format_version" not in config:
         from leafdemo.models.foreign import check_classifier
@@ -50,6 +52,8 @@ def fetch_model(
         raise LeafdemoError(
             f"{repo} has no PyTorch weights: no model.safetensors or pytorch_model.bin."
         )
+    if not pickles and weights == ["pytorch_model.bin"]:
+        raise no_safetensors(repo)
     if (size := sum(sizes[name] for name in weights)) > MAX_WEIGHT_BYTES:
         raise LeafdemoError(
             f"{repo} is too large: {size >> 20:,} MB, "
@@ -58,3 +62,28 @@ def fetch_model(
     for name in (*configs[1:], *weights):
         hub.download(repo, name, config_file.parent.name, token=token, cache_dir=cache)
     return config_file.parent
+
+
+def no_safetensors(name: str) -> LeafdemoError:
+    return LeafdemoError(
+        f"{name} has its weights only as pytorch_model.bin, and a public server takes only "
+        "model.safetensors. It works on your own computer."
+    )
+
+
+def weights_of(backbone: Backbone) -> Path:
+    """The hash decides, so another revision with the same weights serves as well."""
+    for revision in (backbone.revision, None):
+        cached = try_to_load_from_cache(backbone.repo, WEIGHTS, revision=revision)
+        if isinstance(cached, str) and sha256(Path(cached)) == backbone.sha256:
+            return Path(cached)
+    try:
+        path = hub.download(backbone.repo, WEIGHTS, backbone.revision)
+    except hub.MissingRevisionError:  # the repository's history was squashed
+        path = hub.download(backbone.repo, WEIGHTS)
+    if sha256(path) != backbone.sha256:
+        raise LeafdemoError(
+            f"The weights of {backbone.repo} are not the ones this model was trained with. "
+            f"If the download is damaged, run `hf cache rm model/{backbone.repo}` and try again."
+        )
+    return path

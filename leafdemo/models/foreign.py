@@ -1,6 +1,7 @@
 """Image classifiers in timm's or transformers' format, each with its own preprocessing."""
 
 import pickle
+import threading
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor, nn
+from torch.nn.modules.module import register_module_parameter_registration_hook
 
 from leafdemo.errors import LeafdemoError
 from leafdemo.labels.reader import read_labels
@@ -47,11 +49,16 @@ class ForeignModel(Model):
         super().__init__(name, config, max(black.shape[1:]))
         self._inner, self._preprocess = inner, preprocess
         self._black, self._white = black[:, :1, :1].clone(), white[:, :1, :1].clone()
+        self._checksum = [*inner.parameters()][-1].detach().double().sum().item()
         self._view = lru_cache(maxsize=16)(self._measure_view)
 
     @property
     def megabytes(self) -> float:
         return sum(weight.numel() for weight in self._inner.parameters()) * 4 / 2**20
+
+    @property
+    def identity(self) -> str:
+        return f"{self.name} {self.config.model_dump_json()} {self._checksum}"
 
     def prepare(self, photo: Image.Image) -> np.ndarray:
         return ((self._preprocess(photo) - self._black) / (self._white - self._black)).numpy()
@@ -117,6 +124,7 @@ def _load_timm(folder: Path, name: str) -> ForeignModel:
     import timm
     from timm.data import ImageNetInfo, create_transform, infer_imagenet_subset, resolve_data_config
 
+    _check_size(folder, name, lambda: timm.create_model(f"local-dir:{folder}"))
     network: Any = timm.create_model(f"local-dir:{folder}", pretrained=True)
     count = network.num_classes
     names = network.pretrained_cfg.get("label_names")
@@ -132,7 +140,12 @@ def _load_timm(folder: Path, name: str) -> ForeignModel:
 def _load_transformers(folder: Path, name: str) -> ForeignModel:
     import transformers
 
-    network, loading = transformers.AutoModelForImageClassification.from_pretrained(
+    classifiers: Any = transformers.AutoModelForImageClassification
+    described = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    _check_size(
+        folder, name, lambda: classifiers.from_config(described, attn_implementation="eager")
+    )
+    network, loading = classifiers.from_pretrained(
         folder,
         trust_remote_code=False,
         weights_only=True,
@@ -142,7 +155,8 @@ def _load_transformers(folder: Path, name: str) -> ForeignModel:
     )
     if any("num_batches_tracked" not in key for key in loading["missing_keys"]):
         raise _headless(name)
-    kind = str(read_config(folder / "preprocessor_config.json", name).get("image_processor_type"))
+    steps = folder / "preprocessor_config.json"  # some have them in another file, or need none
+    kind = str(read_config(steps, name).get("image_processor_type")) if steps.exists() else ""
     # Older repositories name a retired class, whose successor takes the same settings.
     reader: Any = transformers.AutoImageProcessor
     if kind.endswith("FeatureExtractor"):
@@ -158,6 +172,20 @@ def _load_transformers(folder: Path, name: str) -> ForeignModel:
         labels,
         "multilabel" if several else "classes",
     )
+
+
+def _check_size(folder: Path, name: str, build: Callable[[], nn.Module]) -> None:
+    """A config may describe far more weights than the files hold, and they would be allocated."""
+    room = sum(file.stat().st_size for file in folder.iterdir()) + 2**20
+    thread, count = threading.get_ident(), 0
+
+    def counted(_module: nn.Module, _name: str, weight: Tensor) -> None:
+        nonlocal count
+        if threading.get_ident() == thread and (count := count + weight.numel() + 1000) > room:
+            raise LeafdemoError(f"The config of {name} describes more weights than it has.")
+
+    with register_module_parameter_registration_hook(counted), torch.device("meta"):
+        build()
 
 
 def _headless(name: str) -> LeafdemoError:

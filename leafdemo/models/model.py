@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
-from leafdemo.errors import LeafdemoError
 from leafdemo.models.config import ModelConfig
 from leafdemo.models.ood import TrainingDistribution
-from leafdemo.models.probabilities import Postprocessor
-from leafdemo.system import machine
+from leafdemo.models.probabilities import Array, Postprocessor
+from leafdemo.models.second_look import SecondLookNetwork
+from leafdemo.system import devices
 
 if TYPE_CHECKING:
     from torch import nn
@@ -30,6 +30,7 @@ class Output:
     logits: np.ndarray  # [photo, output]
     evidence: np.ndarray | None = None  # [photo, patch, output]
     embedding: np.ndarray | None = None  # [photo, width]
+    pooled: np.ndarray | None = None  # [photo, width], the patches under their attention
     tokens: np.ndarray | None = None  # what the frozen trunk passed to the top
 
 
@@ -41,11 +42,12 @@ class Model(ABC):
         self.config = config
         self.input_side = input_side
         self.postprocess = Postprocessor(config)
-        self.device = machine.device()
+        self.device = devices.device()
         self.distribution: TrainingDistribution | None = None
+        self.second_look: SecondLookNetwork | None = None
         self.seen: np.ndarray | None = None  # fingerprints of the training photos
         self._network: nn.Module | None = None
-        self._warm = False
+        self.is_warm = False
         self._building = threading.RLock()
 
     @abstractmethod
@@ -61,11 +63,18 @@ class Model(ABC):
         """Size of the weights in float32, backbone included."""
 
     @property
+    @abstractmethod
+    def identity(self) -> str:
+        """Changes whenever the model's answers could."""
+
+    @property
     def network(self) -> "nn.Module":
         """Prepared pixels to logits, in float32 torch."""
         with self._building:
             if self._network is None:
-                self._network = self.build_network().eval().requires_grad_(False).to(self.device)
+                network = self.build_network().eval().requires_grad_(False)
+                with devices.exclusive(self.device):
+                    self._network = network.to(self.device)
             return self._network
 
     @property
@@ -81,20 +90,17 @@ class Model(ABC):
 
         return Output(*on_arrays(self.network, self.device)(pixels))
 
-    def warm_up(self) -> None:
-        """Do now whatever downloading and converting the first photo would wait for."""
-        if not self._warm:
-            self.run(self.prepare(Image.new("RGB", (64, 64)))[None])
-            self._warm = True
+    def similarity(self, embeddings: Array) -> Array:
+        """To the training photos. Only for a model that has kept their distribution."""
+        assert self.distribution is not None
+        return self.distribution.similarity(embeddings)
 
-    def evidence_for(self, target: str, output: Output, row: int = 0) -> np.ndarray:
-        """What each patch of a photo adds to the log-odds of a target, as a square grid."""
-        if output.evidence is None:
-            raise LeafdemoError(f"{self.name} has no evidence map of its own. Try Grad-CAM.")
-        logits = output.logits[row].astype(float)
+    def evidence_for(self, target: str, evidence: np.ndarray, logits: np.ndarray) -> np.ndarray:
+        """What each patch of one photo adds to the log-odds of a target, as a square grid."""
+        logits = logits.astype(float)
         nudges = _NUDGE * np.eye(len(logits))
         up, down = (self.postprocess.log_odds(target, logits + sign * nudges) for sign in (1, -1))
-        patches = output.evidence[row] @ ((up - down) / (2 * _NUDGE)).astype(np.float32)
+        patches = evidence @ ((up - down) / (2 * _NUDGE)).astype(np.float32)
         return patches.reshape(math.isqrt(len(patches)), -1)
 
 

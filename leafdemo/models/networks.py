@@ -3,9 +3,9 @@
 import math
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
+import numpy as np
 import timm
 import torch
 from torch import Tensor, nn
@@ -13,10 +13,9 @@ from torch import Tensor, nn
 from leafdemo.errors import LeafdemoError
 from leafdemo.models.backbones import load_backbone
 from leafdemo.models.config import Architecture
-from leafdemo.models.conversion import on_arrays, probe, quantise
-from leafdemo.models.quantised import Runner
 
 TRAINED_BLOCKS = 3
+MAX_LAYER_WEIGHTS = 10**8  # a config alone must not be able to claim gigabytes
 CLASS_TOKEN_WEIGHT = 0.25  # small, so that the patches must carry the answer
 
 
@@ -35,18 +34,9 @@ class Network(nn.Module):
         frozen = {name for name, weight in self.top.named_parameters() if not weight.requires_grad}
         return {name: value for name, value in self.top.state_dict().items() if name not in frozen}
 
-    def trunk_on_arrays(self, device: str) -> Runner:
-        return on_arrays(self.trunk.to(device), device)
-
-    def top_on_arrays(self, device: str) -> Runner:
-        top = _Reading(self.top) if isinstance(self.top, EvidenceTop) else self.top
-        return on_arrays(top.to(device).eval(), device)
-
-    def quantise_trunk(self, size: int, path: Path) -> None:
-        quantise(self.trunk, probe(size), path)
-
-    def quantise_top(self, size: int, path: Path) -> None:
-        quantise(_Reading(self.top), self.trunk(probe(size)), path)
+    def reading_top(self) -> nn.Module:
+        """An evidence top's forward pass then returns all that it reads."""
+        return _Reading(self.top).eval() if isinstance(self.top, EvidenceTop) else self.top
 
     def load_trained_state(self, state: Mapping[str, Any]) -> None:
         shapes = {name: value.shape for name, value in self.trained_state().items()}
@@ -104,11 +94,12 @@ class EvidenceTop(nn.Module):
     def forward(self, tokens: Tensor) -> Tensor:
         return self.read(tokens)[0]
 
-    def read(self, tokens: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Logits, evidence and an embedding, shaped as in `Output`."""
+    def read(self, tokens: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Logits, evidence, an embedding and the pooled patches, shaped as in `Output`."""
         patches, attention, embedding = self.attend(tokens)
         evidence = attention * self.patch_scores(patches)
-        return evidence.sum(1) + CLASS_TOKEN_WEIGHT * self.context(embedding), evidence, embedding
+        logits = evidence.sum(1) + CLASS_TOKEN_WEIGHT * self.context(embedding)
+        return logits, evidence, embedding, (attention * patches).sum(1)
 
     def attend(self, tokens: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         tokens = self.embed(tokens)
@@ -133,7 +124,7 @@ class _Reading(nn.Module):
         super().__init__()
         self.top = top
 
-    def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, tokens: Tensor) -> tuple[Tensor, ...]:
         return self.top.read(tokens)
 
 
@@ -227,6 +218,8 @@ def _pooled_network(architecture: Architecture, outputs: int) -> Network:
 
 def _dense(width: int, hidden: Sequence[int], outputs: int, dropout: float = 0) -> nn.Sequential:
     layers: list[nn.Module] = []
+    if width * (*hidden, outputs)[0] > MAX_LAYER_WEIGHTS:
+        raise LeafdemoError("That network is too large. Use a smaller photo size.")
     for next_width in hidden:
         layers += [nn.Linear(width, next_width), nn.ReLU(), nn.Dropout(dropout)]
         width = next_width
@@ -241,9 +234,25 @@ def _simple_cnn(size: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(*layers, nn.Flatten(), _dense(32 * (size // 4) ** 2, [128], outputs))
 
 
+class _AveragePool(nn.Module):
+    """`AdaptiveAvgPool2d` as a product, as ONNX has it only for sizes that divide evenly."""
+
+    def __init__(self, cells: int) -> None:
+        super().__init__()
+        self.cells = cells
+
+    def forward(self, features: Tensor) -> Tensor:
+        side = int(features.shape[-1])
+        weights = np.zeros((self.cells, side), np.float32)
+        for cell, row in enumerate(weights):
+            row[cell * side // self.cells : math.ceil((cell + 1) * side / self.cells)] = 1
+        means = torch.from_numpy(weights / weights.sum(1, keepdims=True)).to(features)
+        return means @ features @ means.T
+
+
 def _scratch_cnn(outputs: int) -> nn.Sequential:
     layers: list[nn.Module] = []
     for before, after in ((3, 16), (16, 32), (32, 64), (64, 64)):
         layers += [nn.Conv2d(before, after, 5), nn.MaxPool2d(2), nn.ReLU(), nn.Dropout(0.25)]
     head = _dense(64 * 4 * 4, [128, 64], outputs, dropout=0.5)
-    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(4), nn.Flatten(), head)
+    return nn.Sequential(*layers, _AveragePool(4), nn.Flatten(), head)

@@ -25,11 +25,11 @@ class TrainingDistribution(NamedTuple):
 
     @classmethod
     def fit(cls, embeddings: np.ndarray) -> "TrainingDistribution":
-        units = prototypes = _unit(embeddings.astype(float))
+        units = prototypes = unit(embeddings.astype(float))
         if len(units) > PROTOTYPES:
             from sklearn.cluster import KMeans
 
-            prototypes = _unit(KMeans(PROTOTYPES, random_state=0).fit(units).cluster_centers_)
+            prototypes = unit(KMeans(PROTOTYPES, random_state=0).fit(units).cluster_centers_)
         variances, directions = np.linalg.eigh(np.cov(units.T, bias=True))
         spreads = np.sqrt(variances.clip(0) + SHRINKAGE * max(variances.mean(), 1e-8))
         parts = prototypes, units.mean(0), directions / spreads
@@ -38,17 +38,17 @@ class TrainingDistribution(NamedTuple):
     def similarity(self, embeddings: Array) -> Array:
         """The cosine to the nearest prototype."""
         xp = array_namespace(embeddings)
-        return xp.max(_unit(embeddings) @ xp.asarray(self.prototypes).T, axis=1)
+        return xp.max(unit(embeddings) @ xp.asarray(self.prototypes).T, axis=1)
 
     def distance(self, embeddings: Array) -> Array:
         """Mahalanobis's, from the Gaussian."""
         xp = array_namespace(embeddings)
-        return _length((_unit(embeddings) - xp.asarray(self.centre)) @ xp.asarray(self.whitening))
+        return _length((unit(embeddings) - xp.asarray(self.centre)) @ xp.asarray(self.whitening))
 
 
 def _length(rows: Array) -> Array:
     return array_namespace(rows).sum(rows * rows, axis=1) ** 0.5
 
 
-def _unit(rows: Array) -> Array:
+def unit(rows: Array) -> Array:
     return rows / _length(rows)[:, None]

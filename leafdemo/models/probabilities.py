@@ -16,6 +16,7 @@ from leafdemo.models.config import (
     NOT_LEAF_OUTPUT,
     SYMPTOM_OUTPUTS,
     UNHEALTHY_OUTPUT,
+    Extension,
     ModelConfig,
 )
 
@@ -32,11 +33,13 @@ class Probabilities:
     unhealthy: Array  # [photo], supposing a leaf
     symptoms: Array  # [photo, symptom], supposing it is unhealthy
     unknown: Array  # [photo], of the labels that say nothing about health
+    added: Array  # [photo], of the classes that an extension added
 
 
 class Postprocessor:
     def __init__(self, config: ModelConfig) -> None:
-        self.task = config.task
+        self.task, self._extension = config.task, config.extension
+        self._base = Postprocessor(config.unextended) if config.extension else None
         self.calibration = config.calibration
         readings = config.labels.values()
         self._labels = list(config.labels)
@@ -52,7 +55,9 @@ class Postprocessor:
     def __call__(self, logits: Array) -> Probabilities:
         xp = array_namespace(logits)
         logits = xp.astype(to_device(logits, "cpu"), xp.float64)
-        labels = self.label_probabilities(logits)
+        if self._base and self._extension:
+            return self._extended(logits, self._base, self._extension)
+        labels, nothing = self._label_probabilities(logits), 0 * logits[:, 0]
         if self.task == "leaf":
             health_scale, health_shift = self.calibration.health
             symptom_scale, symptom_shift = self.calibration.symptoms
@@ -61,7 +66,8 @@ class Postprocessor:
                 not_leaf=_sigmoid(logits[:, NOT_LEAF_OUTPUT]),
                 unhealthy=_sigmoid(logits[:, UNHEALTHY_OUTPUT] * health_scale + health_shift),
                 symptoms=_sigmoid(logits[:, SYMPTOM_OUTPUTS] * symptom_scale + symptom_shift),
-                unknown=0 * labels[:, 0],
+                unknown=nothing,
+                added=nothing,
             )
 
         # Labels that exclude each other add up; of those that do not, the likeliest counts.
@@ -76,6 +82,32 @@ class Postprocessor:
             unhealthy=ill / (ill + healthy).clip(_TINY),
             symptoms=shown / ill.clip(_TINY)[:, None],
             unknown=mass["unknown"],
+            added=nothing,
+        )
+
+    def _extended(
+        self, logits: Array, base: "Postprocessor", extension: Extension
+    ) -> Probabilities:
+        """The old answer, as far as the photo is of no added class, plus the added classes."""
+        xp, count = array_namespace(logits), 1 + len(extension.classes)
+        old = base(logits[:, :-count])
+        shares = _softmax(logits[:, -count:])
+        as_before = shares[:, 0]
+        places = np.eye(len(self._labels))
+        new = shares[:, 1:] @ xp.asarray(places[list(map(self._labels.index, extension.classes))])
+        kept = as_before[:, None] * old.labels @ xp.asarray(places[: extension.labels_before])
+
+        mass = {kind: new @ xp.asarray(mask) for kind, mask in self._is.items()}
+        was_ill = as_before * old.unhealthy
+        ill = was_ill + mass["unhealthy"]
+        shown = was_ill[:, None] * old.symptoms + new @ xp.asarray(self._shows)
+        return Probabilities(
+            kept + new,
+            not_leaf=as_before * old.not_leaf + mass["not_leaf"],
+            unhealthy=ill / (as_before + mass["unhealthy"] + mass["healthy"]).clip(_TINY),
+            symptoms=shown / ill.clip(_TINY)[:, None],
+            unknown=as_before * old.unknown + mass["unknown"],
+            added=1 - as_before,
         )
 
     def probability(self, target: str, logits: Array) -> Array:
@@ -94,7 +126,7 @@ class Postprocessor:
         p = self.probability(target, logits) * (1 - 2e-15) + 1e-15
         return xp.astype(xp.log(p / (1 - p)), logits.dtype)
 
-    def label_probabilities(self, logits: Array) -> Array:
+    def _label_probabilities(self, logits: Array) -> Array:
         xp = array_namespace(logits)
         raw, logits = logits, logits / self.calibration.temperature
         match self.task:

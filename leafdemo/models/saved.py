@@ -1,5 +1,8 @@
 """Models in leafdemo's own format: `config.json`, `model.safetensors` and a model card."""
 
+import hashlib
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
@@ -11,15 +14,17 @@ from PIL import Image
 
 from leafdemo.errors import LeafdemoError
 from leafdemo.models.config import CONFIG, FORMAT_VERSION, WEIGHTS, Architecture, ModelConfig
+from leafdemo.models.halves import Top, trunk_runner
 from leafdemo.models.model import Model, Output, squash
 from leafdemo.models.ood import TrainingDistribution
-from leafdemo.models.runtime import runtime_on
+from leafdemo.models.runtime import cache_path, digest, runtime_of
+from leafdemo.models.second_look import PARAMETERS, Heads, SecondLookNetwork
 from leafdemo.system.files import replacing, write_text
 
 if TYPE_CHECKING:
     from leafdemo.models.networks import Network
 
-NETWORK = "top."
+NETWORK, SECOND_LOOK = "top.", "second."  # prefixes of the tensors' names
 _trunks: WeakValueDictionary[str, Any] = WeakValueDictionary()
 
 
@@ -31,13 +36,16 @@ class SavedModel(Model):
         self.architecture: Architecture = config.architecture
         self.tensors = tensors
         if "centre" in tensors:
-            self.distribution = TrainingDistribution(
-                *(tensors[part] for part in TrainingDistribution._fields)
-            )
+            parts = (tensors[part] for part in TrainingDistribution._fields)
+            self.distribution = TrainingDistribution(*parts)
+        if config.second_look:
+            heads = Heads(*(tensors[SECOND_LOOK + part] for part in Heads._fields))
+            self.second_look = SecondLookNetwork(config.second_look, heads, self.device)
+        self._parameters = int(tensors["parameters"])
         self.seen = tensors.get("seen")
-        self.runtime = runtime_on(
-            self.device, self.architecture, self.build_network, self.trained_state
-        )
+        self.trunk = trunk_runner(self.architecture, self.device)
+        self._top_part = Top(self.architecture, config.outputs, self.trained_state)
+        self.top = runtime_of(self._top_part, self.device, onnx=self.has_evidence)
 
     @classmethod
     def load(cls, folder: Path, name: str, fields: dict[str, Any]) -> "SavedModel":
@@ -52,12 +60,20 @@ class SavedModel(Model):
             raise LeafdemoError(f"The {CONFIG} of {name} is damaged.") from error
         except safetensors.SafetensorError as error:
             raise LeafdemoError(f"The {WEIGHTS} of {name} is damaged or cut off.") from error
-        return cls(name, config, tensors)
+        try:
+            return cls(name, config, tensors)
+        except KeyError as error:
+            raise LeafdemoError(f"The {WEIGHTS} of {name} lacks the tensor {error}.") from error
 
     def save(self, folder: Path) -> None:
         with replacing(folder / WEIGHTS) as draft:
             draft.write_bytes(safetensors.numpy.save(self.tensors))
-        write_text(folder / CONFIG, self.config.model_dump_json(indent=1) + "\n")
+        config = self.config.model_copy(update={"format_version": FORMAT_VERSION})
+        write_text(folder / CONFIG, config.model_dump_json(indent=1) + "\n")
+
+    def forget_conversion(self) -> None:
+        """The cache holds a copy of the trained weights."""
+        cache_path(self._top_part).unlink(missing_ok=True)
 
     @property
     def trained_state(self) -> dict[str, np.ndarray]:
@@ -68,17 +84,26 @@ class SavedModel(Model):
         }
 
     @property
+    def embedding_width(self) -> int:
+        return self.tensors[NETWORK + "context.weight"].shape[1]
+
+    @property
     def megabytes(self) -> float:
-        return int(self.tensors["parameters"]) * 4 / 2**20
+        second = PARAMETERS if self.second_look else 0
+        return (self._parameters + second) * 4 / 2**20
+
+    @cached_property
+    def identity(self) -> str:
+        described = self.config.model_dump_json(exclude={"notes"})
+        return hashlib.sha256(f"{described} {digest(self.tensors)}".encode()).hexdigest()[:32]
 
     def prepare(self, photo: Image.Image) -> np.ndarray:
         return squash(photo, self.input_side)
 
     def run(self, pixels: np.ndarray) -> Output:
-        if not self.has_evidence:
-            return super().run(pixels)
-        tokens = self.runtime.trunk(pixels)[0]
-        return Output(*[*self.runtime.top(tokens), tokens])
+        features = self.trunk(pixels)[0]
+        output = Output(*self.top(features))
+        return replace(output, tokens=features) if self.has_evidence else output
 
     def build_network(self) -> "Network":
         from leafdemo.models.networks import build_network  # timm takes seconds to import

@@ -2,30 +2,22 @@
 
 import io
 import os
-import struct
-import warnings
-from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-import pillow_heif
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
 from leafdemo.errors import LeafdemoError
+from leafdemo.photos.formats import DAMAGE, MAX_PIXELS, decoding_bytes, open_image
+from leafdemo.system import memory
 
 MAX_BYTES = 200 * 2**20
-MAX_PIXELS = 210_000_000  # the largest phone sensors have 200 megapixels
 MIN_SIDE = 16
 # A 12-megapixel JPEG decodes straight to 500 x 375, four times faster than in full.
 WORKING_SIDE = 360
-
-# Naming the decoders keeps the rest of Pillow's, such as PostScript, away from uploads.
-FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF")
-SUFFIXES = frozenset(
-    f".{suffix}"
-    for suffix in "jpg jpeg jpe jfif mpo png webp avif heic heif hif tif tiff bmp gif".split()
-)
+_STRIP_PIXELS = 2**22
+_END_OF_JPEG = b"\xff\xd9"
 
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -36,12 +28,6 @@ _UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-_DAMAGE = (OSError, SyntaxError, ValueError, EOFError, RuntimeError, struct.error)
-
-pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
-Image.MAX_IMAGE_PIXELS = MAX_PIXELS
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
-warnings.filterwarnings("ignore", category=UserWarning, module="PIL.TiffImagePlugin")
 
 PhotoSource = str | Path | bytes | Image.Image
 
@@ -63,32 +49,22 @@ def load_photo(source: PhotoSource, short_side: int = WORKING_SIDE) -> Image.Ima
     except IsADirectoryError as error:
         raise PhotoError("not a photo: a folder, with no photos in it") from error
     except OSError as error:
-        raise PhotoError(f"cannot open the file: {error.strerror}") from error
+        raise PhotoError("cannot open the file: {cause}", cause=error.strerror) from error
 
 
-def gps_position(path: Path) -> tuple[float, float] | None:
-    """Latitude and longitude in degrees, if the photo records them."""
-    with suppress(*_DAMAGE, KeyError, TypeError), Image.open(path, formats=FORMATS) as image:
-        tags = image.getexif().get_ifd(ExifTags.IFD.GPSInfo)
-
-        def degrees(tag: ExifTags.GPS) -> float:
-            angle = sum(float(part) / 60**place for place, part in enumerate(tags[tag]))
-            return -angle if tags[tag - 1] in ("S", "W") else angle  # the tag before is its side
-
-        position = degrees(ExifTags.GPS.GPSLatitude), degrees(ExifTags.GPS.GPSLongitude)
-        return position if np.isfinite(position).all() else None  # 0/0 stands for "no fix"
-    return None
-
-
-def is_photo(path: Path) -> bool:
-    """Whether a file is meant as a photo: by its name, or else by its first bytes."""
-    if path.suffix.lower() in SUFFIXES:
-        return True
+def is_slow_to_decode(path: Path) -> bool:
     try:
-        with Image.open(path, formats=FORMATS):
-            return True
-    except (*_DAMAGE, Image.DecompressionBombError):
+        with path.open("rb") as file:
+            return decoding_bytes(open_image(file)) > memory.SMALL_BYTES
+    except (*DAMAGE, Image.DecompressionBombError):
         return False
+
+
+def fitted(photo: Image.Image, side: int) -> Image.Image:
+    """A copy that is at most `side` pixels either way."""
+    small = photo.copy()
+    small.thumbnail((side, side), Image.Resampling.BILINEAR)
+    return small
 
 
 def _decode(file: BinaryIO, short_side: int) -> Image.Image:
@@ -96,39 +72,65 @@ def _decode(file: BinaryIO, short_side: int) -> Image.Image:
     if size == 0:
         raise PhotoError("not a photo: the file is empty")
     if size > MAX_BYTES:
-        raise PhotoError(f"too large: {size >> 20} MB, and the limit is {MAX_BYTES >> 20} MB")
-    file.seek(0)
-    too_many_pixels = f"too large: the limit is {MAX_PIXELS // 10**6} megapixels"
+        raise PhotoError("too large: the limit is {limit} MB", limit=MAX_BYTES >> 20)
     try:
-        image = Image.open(file, formats=FORMATS)
+        image: Image.Image = open_image(file)
         full_size = image.size
         if image.width * image.height > MAX_PIXELS:
-            raise PhotoError(too_many_pixels)
-        image.draft(None, (short_side, short_side))
-        image.load()
+            raise Image.DecompressionBombError
+        with memory.reserved(decoding_bytes(image)):
+            image = _loaded(image, file, short_side)
+            # Only JPEG has a draft; the TIFF decoder may have turned the picture upright by now.
+            size_before = image.size if image.format == "TIFF" else full_size
+            try:
+                return _upright_rgb(image, size_before, short_side)
+            finally:
+                image.close()
     except Image.DecompressionBombError as error:
-        raise PhotoError(too_many_pixels) from error
+        limit = MAX_PIXELS // 10**6
+        raise PhotoError("too large: the limit is {limit} megapixels", limit=limit) from error
     except UnidentifiedImageError as error:
         raise PhotoError(
             "not a photo: it is not a JPEG, PNG, HEIC, WebP, AVIF, TIFF, BMP or GIF file, "
             "or its start is damaged"
         ) from error
-    except _DAMAGE as error:
+    except DAMAGE as error:
         raise PhotoError("damaged photo: the file is cut off or corrupt") from error
-    # Only JPEG has a draft; the TIFF decoder may have turned the picture upright by now.
-    return _upright_rgb(image, image.size if image.format == "TIFF" else full_size, short_side)
+
+
+def _loaded(image: Image.Image, file: BinaryIO, short_side: int) -> Image.Image:
+    def load(image: Image.Image) -> Image.Image:
+        image.draft(None, (short_side, short_side))
+        image.load()
+        return image
+
+    try:
+        return load(image)
+    except OSError:
+        if image.format != "JPEG":
+            raise
+        # Some phones omit the end marker. If junk before it changes nothing, no pixel is missing.
+        file.seek(0)
+        content = file.read().removesuffix(b"\xff")
+        plain, padded = (
+            load(open_image(io.BytesIO(content + junk + _END_OF_JPEG)))
+            for junk in (b"", bytes(range(255)))
+        )
+        if plain.tobytes() != padded.tobytes():
+            raise
+        return plain
 
 
 def _upright_rgb(image: Image.Image, full_size: tuple[int, int], short_side: int) -> Image.Image:
     if min(image.size) < MIN_SIDE:
-        raise PhotoError(f"too small: {image.width} x {image.height} pixels")
+        raise PhotoError("too small: {size} pixels", size=f"{image.width} x {image.height}")
     turn = _UPRIGHT.get(_orientation(image))
     profile = image.info.get("icc_profile")
     full_size = image.info.get("full_size", full_size)
 
-    image = _eight_bit(image)
-    factor = 1 << max(0, (min(image.size) // short_side).bit_length() - 1)
-    image = image.reduce(factor)  # always a copy, so a caller's image is left alone
+    image = _reduced(image, 1 << max(0, (min(image.size) // short_side).bit_length() - 1))
+    if image.mode == "F":
+        image = _eight_bit(image)
     if image.mode == "RGBA":
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
     image = _srgb(image, profile)
@@ -143,21 +145,34 @@ def _upright_rgb(image: Image.Image, full_size: tuple[int, int], short_side: int
 def _orientation(image: Image.Image) -> int:
     try:
         return int(image.getexif().get(ExifTags.Base.Orientation, 1))
-    except (*_DAMAGE, TypeError):  # broken EXIF leaves the picture itself usable
+    except (*DAMAGE, TypeError):  # broken EXIF leaves the picture itself usable
         return 1
 
 
-def _eight_bit(image: Image.Image) -> Image.Image:
-    """The image as L, RGB, RGBA or CMYK."""
+def _reduced(image: Image.Image, factor: int) -> Image.Image:
+    """A copy in mode L, F, RGB, RGBA or CMYK. By strips, as converting copies the pixels."""
     if image.mode.startswith("I") or image.mode == "F":
-        # Pillow would clip these to white. The range in use tells 0-1, 8, 12 and 16 bits apart.
-        values = np.asarray(image, dtype=np.float32)
-        peak = float(values.max())
-        white = next((level for level in (1, 255, 4095) if peak <= level), max(peak, 65535))
-        return Image.fromarray((values * (255 / white)).round().clip(0, 255).astype(np.uint8))
-    if image.has_transparency_data:
-        return image.convert("RGBA")
-    return image if image.mode in {"L", "RGB", "CMYK"} else image.convert("RGB")
+        mode = "F"
+    elif image.has_transparency_data:
+        mode = "RGBA"
+    elif image.mode in {"L", "RGB", "CMYK"}:
+        return image.reduce(factor)
+    else:
+        mode = "RGB"
+    small = Image.new(mode, (-(-image.width // factor), -(-image.height // factor)))
+    rows = factor * max(1, _STRIP_PIXELS // image.width // factor)
+    for top in range(0, image.height, rows):
+        strip = image.crop((0, top, image.width, min(top + rows, image.height)))
+        small.paste(strip.convert(mode).reduce(factor), (0, top // factor))
+    return small
+
+
+def _eight_bit(image: Image.Image) -> Image.Image:
+    """Pillow would clip to white. The range in use tells 0-1, 8, 12 and 16 bits apart."""
+    values = np.asarray(image)
+    peak = float(values.max())
+    white = next((level for level in (1, 255, 4095) if peak <= level), max(peak, 65535))
+    return Image.fromarray((values * (255 / white)).round().clip(0, 255).astype(np.uint8))
 
 
 def _srgb(image: Image.Image, profile: bytes | None) -> Image.Image:

@@ -3,6 +3,8 @@
 import numpy as np
 from PIL import Image
 
+from leafdemo.system.language import N_
+
 _SIDE = 256
 DARK_BELOW = 55  # of 255, for the brightest twentieth of the photo
 BLURRED_BELOW = 0.2  # the strongest fine detail, as a share of the strongest coarse detail
@@ -19,11 +21,13 @@ def retake_advice(photo: Image.Image, leaf: bool = True) -> tuple[str, ...]:
     grey = np.asarray(small.convert("L"), dtype=np.float32)
     advice = []
     if np.quantile(grey[::4, ::4], 0.95) < DARK_BELOW:
-        advice.append("The photo is dark. Take it again in daylight or open shade.")
+        advice.append(N_("The photo is dark. Take it again in daylight or open shade."))
     elif sharpness(grey) < BLURRED_BELOW:
-        advice.append("The photo is blurred. Tap the leaf to focus, hold still and take it again.")
+        advice.append(
+            N_("The photo is blurred. Tap the leaf to focus, hold still and take it again.")
+        )
     if leaf and np.ptp(np.asarray(small)[::4, ::4], axis=2).max() < COLOURLESS_BELOW:
-        advice.append("The photo has no colour, which hides some symptoms. Use a colour photo.")
+        advice.append(N_("The photo has no colour, which hides some symptoms. Use a colour photo."))
     return tuple(advice)
 
 

@@ -6,26 +6,43 @@ from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, Sp
 
 from leafdemo import hub
 from leafdemo.errors import LeafdemoError
+from leafdemo.models import shipped
+from leafdemo.trainer.sharing import model_files
 from leafdemo.system.files import list_files
 
 CHECKOUT = Path(__file__).parents[2]
 # Named one by one, so that no photo, run or secret that lies in the checkout goes along.
 _FILES = ("README.md", "LICENSE", "app.py", "requirements.txt")
 _FOLDERS = ("leafdemo", "docs")
-_SUFFIXES = {".py", ".md", ".toml", ".json", ".safetensors", ".html", ".css", ".js", ".svg"}
+_SUFFIXES = {
+    ".py",
+    ".md",
+    ".toml",
+    ".json",
+    ".safetensors",
+    ".html",
+    ".css",
+    ".js",
+    ".svg",
+    ".sql",
+    ".po",
+}
 
 
-def space_files() -> dict[str, Path]:
+def space_files(model: Path | None = None) -> dict[str, Path]:
     if not all((CHECKOUT / name).is_file() for name in _FILES):
         raise LeafdemoError("Deploy from a checkout of leafdemo: a wheel lacks its app.py.")
     files = [CHECKOUT / name for name in _FILES]
     files += [f for name in _FOLDERS for f in list_files(CHECKOUT / name) if f.suffix in _SUFFIXES]
-    return {file.relative_to(CHECKOUT).as_posix(): file for file in files}
+    named = {file.relative_to(CHECKOUT).as_posix(): file for file in files}
+    # Only the model: a run's other files name its photos.
+    hosted = shipped.DEPLOYED.relative_to(CHECKOUT)
+    return named | {(hosted / f.name).as_posix(): f for f in (model_files(model) if model else ())}
 
 
-def deploy(space: str, zero_gpu: bool, private: bool) -> str:
+def deploy(space: str, zero_gpu: bool, private: bool, model: Path | None = None) -> str:
     """Create the Space, or update one that holds leafdemo. Returns its id."""
-    files, api = space_files(), HfApi()
+    files, api = space_files(model), HfApi()
     with hub.explained(space):
         space = api.create_repo(
             space,

@@ -2,17 +2,22 @@
 
 import hashlib
 import hmac
+import logging
 import os
+import time
+from contextlib import suppress
+from itertools import count
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from uuid import uuid4
 
 from leafdemo.errors import LeafdemoError
-from leafdemo.system import machine
+from leafdemo.system import machine, memory
+from leafdemo.models import shipped
 from leafdemo.trainer.recipes import BACKBONES
 from leafdemo.trainer.runs import Run
 from leafdemo.trainer.settings import Settings
-from leafdemo.workspace.storage import Storage, visitors
+from leafdemo.workspace.storage import SWEEP_SECONDS, Storage, visitors
 from leafdemo.workspace.workspace import Workspace
 
 PUBLIC_UPLOAD_BYTES = 500 * 2**20
@@ -21,7 +26,10 @@ PUBLIC_MINUTES = 20
 PUBLIC_GIGABYTES = 20
 PUBLIC_WAITING_RUNS = 4
 PUBLIC_BATCH_PIXELS = 48 * 224 * 224
-_USUAL_STORAGE = Storage(PUBLIC_GIGABYTES * 2**30)
+LOCAL_UPLOAD_BYTES = 20 * 2**30
+LOOPBACK = {"127.0.0.1", "localhost", "::1"}
+OWNER = "owner"  # the name of a local server's one workspace
+TIDY_EVERY = 240  # sweeps
 
 
 @dataclass(frozen=True)
@@ -29,31 +37,64 @@ class Host:
     public: bool
     training: bool = True
     training_password: str = ""
-    storage: Storage = _USUAL_STORAGE
+    storage: Storage = field(default_factory=lambda: Storage(PUBLIC_GIGABYTES * 2**30))
+    model: str | None = None  # the page's default, in place of the shipped one
 
     @classmethod
-    def at(cls, address: str, share: bool) -> "Host":
+    def at(cls, address: str, public: bool = False, model: str | None = None) -> "Host":
+        gigabytes = machine.number_from("LEAFDEMO_DISK_GB") or PUBLIC_GIGABYTES
+        training = os.environ.get("LEAFDEMO_TRAINING", "").lower()
+        deployed = str(shipped.DEPLOYED) if shipped.DEPLOYED.is_dir() else None
         return cls(
-            public=share
-            or machine.on_space()
-            or address not in {"127.0.0.1", "localhost", "::1", "[::1]"},
-            training=os.environ.get("LEAFDEMO_TRAINING", "").lower()
-            not in {"off", "0", "false", "no"},
+            public=public or machine.on_space() or address.strip("[]") not in LOOPBACK,
+            training=training not in {"off", "0", "false", "no"},
             training_password=os.environ.get("LEAFDEMO_TRAINING_PASSWORD", ""),
-            storage=Storage(
-                int(float(os.environ.get("LEAFDEMO_DISK_GB", PUBLIC_GIGABYTES)) * 2**30)
-            ),
+            storage=Storage(int(gigabytes * 2**30)),
+            model=model or deployed,
         )
 
-    def workspace(self, visitor: str | None) -> Workspace:
-        """`visitor` is the secret that a browser keeps. Without one, nothing is remembered."""
+    @property
+    def default_model(self) -> str:
+        return shipped.HOSTED if self.model else shipped.DEFAULT_MODEL
+
+    @property
+    def upload_bytes(self) -> int:
+        return PUBLIC_UPLOAD_BYTES if self.public else LOCAL_UPLOAD_BYTES
+
+    def name_for(self, key: str | None) -> str:
+        """Of a visitor's workspace, from the secret that their browser keeps.
+
+        Without one, nothing is remembered.
+        """
+        if not self.public:
+            return OWNER
+        return hashlib.sha256((key if key and is_token(key) else uuid4().hex).encode()).hexdigest()[
+            :32
+        ]
+
+    def workspace(self, name: str) -> Workspace:
         if not self.public:
             return Workspace(machine.home(), False, self.storage)
-        secret = visitor if is_visitor_key(visitor) else uuid4().hex
-        folder = visitors() / hashlib.sha256(str(secret).encode()).hexdigest()[:32]
-        if folder.exists():
-            folder.touch()
-        return Workspace(folder, True, self.storage)
+        if not is_token(name):
+            raise LeafdemoError("There is no such workspace.")
+        with suppress(FileNotFoundError):
+            os.utime(visitors() / name)  # it is kept for a day from now
+        return Workspace(visitors() / name, True, self.storage)
+
+    def keep_tidy(self) -> None:
+        """Runs for as long as the server does, whatever one sweep meets."""
+        for sweep in count():
+            try:
+                if self.public:
+                    self.storage.sweep()
+                folders = list(visitors().glob("*")) if self.public else [machine.home()]
+                for folder in folders if sweep % TIDY_EVERY == 0 else ():
+                    with suppress(LeafdemoError):
+                        Workspace(folder, self.public, self.storage).tidy()
+            except Exception as error:
+                logging.getLogger(__name__).warning("Tidying up failed: %s", error)
+            memory.release()
+            time.sleep(SWEEP_SECONDS)
 
     def admit_training(self, workspace: Workspace, password: str | None) -> None:
         if not self.training:
@@ -85,5 +126,5 @@ class Host:
         return settings.changed(max_minutes=PUBLIC_MINUTES)
 
 
-def is_visitor_key(text: object) -> bool:
-    return isinstance(text, str) and re.fullmatch(r"[0-9a-f]{32}", text) is not None
+def is_token(text: str) -> bool:
+    return re.fullmatch(r"[0-9a-f]{32}", text) is not None

@@ -1,27 +1,23 @@
-"""The tallies of a scouting trip."""
+"""A survey: what the leaves of each plot showed on each visit."""
 
-import zipfile
+import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
 from leafdemo.data.dataset import Skipped
-from leafdemo.diagnosis.verdict import Diagnosis, diagnose_files
-from leafdemo.errors import LeafdemoError
+from leafdemo.diagnosis.answer import Diagnosis
 from leafdemo.evaluation.metrics import Score, proportion
-from leafdemo.labels.vocabulary import SYMPTOMS
-from leafdemo.models.model import Model
-from leafdemo.photos.loading import PhotoError, gps_position, load_photo
-from leafdemo.system.files import list_files, replacing
-from leafdemo.system.parallel import Progress, in_parallel, no_progress
-from leafdemo.system.spreadsheets import as_csv
+from leafdemo.labels.reader import Reading
+from leafdemo.photos.metadata import Position
+from leafdemo.survey.places import natural_order
 
-ANSWERS = ("healthy", "unhealthy", *SYMPTOMS, "unsure", "not_leaf")
-MAX_PHOTOS = 10_000
-NO_FOLDER = "(no folder)"
+FEWEST_VISITS_FOR_AREA = 3
 
 
 @dataclass(frozen=True)
@@ -29,124 +25,147 @@ class Entry:
     file: str
     path: Path
     diagnosis: Diagnosis
-    correction: str | None = None
+    plot: str = ""
+    date: date | None = None
+    position: Position | None = None
+    correction: Reading | None = None  # a person's, which outranks the model's
 
     @property
-    def plot(self) -> str:
-        parent = PurePosixPath(self.file).parent
-        return parent.as_posix() if parent.name else NO_FOLDER
+    def verdict(self) -> str:
+        return self.correction.health if self.correction else self.diagnosis.verdict or "unsure"
 
     @property
-    def answer(self) -> str:
-        """One of ANSWERS: the user's if they gave one, else the model's."""
-        return self.correction or self.diagnosis.symptom or self.diagnosis.verdict or "unsure"
+    def symptoms(self) -> tuple[str, ...]:
+        return self.correction.symptoms if self.correction else self.diagnosis.shown_symptoms
 
     @property
-    def symptoms(self) -> list[str]:
-        if self.correction or not self.diagnosis.symptom:
-            return [self.answer] if self.answer in SYMPTOMS else []
-        return self.diagnosis.shown_symptoms
+    def crop(self) -> str | None:
+        return (self.correction and self.correction.crop) or self.diagnosis.crop
+
+    @property
+    def diseases(self) -> tuple[str, ...]:
+        return self.correction.diseases if self.correction else tuple(self.diagnosis.diseases)[:1]
+
+    @property
+    def severity(self) -> float | None:
+        if self.correction and self.verdict != "unhealthy":
+            return 0.0 if self.verdict == "healthy" else None
+        return self.diagnosis.severity
 
 
 @dataclass(frozen=True)
 class Tally:
-    answers: Counter[str]  # healthy, unhealthy, unsure and not_leaf
-    symptoms: Counter[str]
-    unhealthy: Score | None  # among the leaves with a verdict
+    entries: Sequence[Entry]
 
-    @classmethod
-    def of(cls, entries: Sequence[Entry]) -> "Tally":
-        verdicts = ["unhealthy" if entry.answer in SYMPTOMS else entry.answer for entry in entries]
-        decided = [
-            verdict == "unhealthy" for verdict in verdicts if verdict in {"healthy", "unhealthy"}
-        ]
-        symptoms = Counter(symptom for entry in entries for symptom in entry.symptoms)
-        return cls(Counter(verdicts), symptoms, proportion(np.array(decided)))
+    @cached_property
+    def verdicts(self) -> Counter[str]:
+        return Counter(entry.verdict for entry in self.entries)
+
+    @property
+    def leaves(self) -> int:
+        return len(self.entries) - self.verdicts["not_leaf"]
+
+    @cached_property
+    def incidence(self) -> Score | None:
+        """The share that is unhealthy, among the leaves with a verdict."""
+        ill, well = self.verdicts["unhealthy"], self.verdicts["healthy"]
+        return proportion(np.arange(ill + well) < ill)
+
+    @property
+    def incidence_range(self) -> tuple[float, float]:
+        """Among all leaves: if no unsure one is diseased, and if every one is."""
+        ill, leaves = self.verdicts["unhealthy"], max(1, self.leaves)
+        return ill / leaves, (ill + self.verdicts["unsure"]) / leaves
+
+    @cached_property
+    def severities(self) -> list[float]:
+        return [entry.severity for entry in self.entries if entry.severity is not None]
+
+    @property
+    def severity(self) -> float | None:
+        """The mean over the leaves that could be measured, healthy ones too."""
+        return statistics.fmean(self.severities) if self.severities else None
+
+    @cached_property
+    def findings(self) -> Counter[tuple[str | None, str]]:
+        """Unhealthy leaves by crop and disease; else by no crop and symptom, or "unhealthy"."""
+        found: Counter[tuple[str | None, str]] = Counter()
+        for entry in self.entries:
+            if entry.diseases:
+                found.update((entry.crop or "", disease) for disease in entry.diseases)
+            elif entry.verdict == "unhealthy":
+                found.update((None, name) for name in entry.symptoms or ["unhealthy"])
+        return found
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str
+    visits: dict[date | None, Tally]  # in order, with any undated photos first
+
+    @property
+    def latest(self) -> Tally:
+        return list(self.visits.values())[-1]
+
+    @property
+    def latest_date(self) -> date | None:
+        return list(self.visits)[-1]
+
+    @property
+    def incidences(self) -> dict[date, Score]:
+        return {day: t.incidence for day, t in self.visits.items() if day and t.incidence}
+
+    @property
+    def severities(self) -> dict[date, float]:
+        return {day: t.severity for day, t in self.visits.items() if day and t.severity is not None}
+
+    @property
+    def incidence_area(self) -> float | None:
+        return progress_area({day: score.value for day, score in self.incidences.items()})
+
+    @property
+    def severity_area(self) -> float | None:
+        return progress_area(self.severities)
+
+
+def progress_area(shares: dict[date, float]) -> float | None:
+    """The area under the disease progress curve (AUDPC), in per cent times days."""
+    if len(shares) < FEWEST_VISITS_FOR_AREA:
+        return None
+    return 100 * float(np.trapezoid(list(shares.values()), [day.toordinal() for day in shares]))
 
 
 @dataclass(frozen=True)
 class Survey:
     model: str
-    entries: tuple[Entry, ...]
-    skipped: tuple[Skipped, ...]
+    entries: Sequence[Entry]
+    skipped: Sequence[Skipped] = ()
+    farm: str = ""
+    notes: dict[str, str] = field(default_factory=dict)  # the agronomist's own, by plot
 
-    @property
+    @cached_property
     def tally(self) -> Tally:
-        return Tally.of(self.entries)
+        return Tally(self.entries)
 
-    @property
-    def plots(self) -> dict[str, Tally]:
-        by_plot = defaultdict(list)
-        for entry in self.entries:
-            by_plot[entry.plot].append(entry)
-        return {plot: Tally.of(entries) for plot, entries in sorted(by_plot.items())}
+    @cached_property
+    def dates(self) -> list[date]:
+        return sorted({entry.date for entry in self.entries if entry.date})
 
-    def corrected(self, file: str, answer: str) -> "Survey":
-        if answer not in ANSWERS:
-            raise LeafdemoError(f"'{answer}' is not an answer. Choose from: {', '.join(ANSWERS)}.")
-        entries = (replace(e, correction=answer) if e.file == file else e for e in self.entries)
-        return replace(self, entries=tuple(entries))
-
-    def to_csv(self, positions: bool = False) -> str:
-        header = (
-            "file plot answer symptoms corrected model_verdict p_unhealthy crop disease".split()
-        )
-        header += ["latitude", "longitude", "error"] if positions else ["error"]
-        rows: list[Iterable[object]] = [
-            [
-                e.file,
-                e.plot,
-                e.answer,
-                " ".join(e.symptoms),
-                "yes" if e.correction else "no",
-                e.diagnosis.verdict,
-                e.diagnosis.p_unhealthy,
-                e.diagnosis.crop,
-                None if e.correction else next(iter(e.diagnosis.diseases), None),
-                *((gps_position(e.path) or (None, None)) if positions else ()),
-                None,
-            ]
-            for e in self.entries
+    @cached_property
+    def plots(self) -> list[Plot]:
+        """The worst first, by their latest visit."""
+        grouped: dict[str, dict[date | None, list[Entry]]] = defaultdict(lambda: defaultdict(list))
+        for entry in sorted(self.entries, key=lambda entry: entry.date or date.min):
+            grouped[entry.plot][entry.date].append(entry)
+        plots = [
+            Plot(name, {day: Tally(entries) for day, entries in grouped[name].items()})
+            for name in sorted(grouped, key=natural_order)
         ]
-        rows += [
-            [skipped.file, *[None] * (len(header) - 2), skipped.reason] for skipped in self.skipped
-        ]
-        return as_csv([header, *rows])
-
-    def save_labelled(self, archive: Path) -> Path:
-        """A zip with a folder for each answer, ready for training, and without GPS positions."""
-        answered = [entry for entry in self.entries if entry.answer != "unsure"]
-        if not answered:
-            raise LeafdemoError(
-                "No photo has an answer yet. Correct some of the unsure ones first."
-            )
-        photos = in_parallel(lambda entry: load_photo(entry.path, short_side=720), answered)
-        with replacing(archive) as draft, zipfile.ZipFile(draft, "w") as zipped:
-            for number, (entry, photo) in enumerate(zip(answered, photos, strict=True), 1):
-                name = f"{entry.answer}/{number:04}-{PurePosixPath(entry.file).stem}.jpg"
-                with zipped.open(name, "w") as file:
-                    photo.save(file, "JPEG", quality=92)
-        return archive
+        return sorted(plots, key=_badness, reverse=True)
 
 
-def survey_folder(
-    model: Model, folder: Path, crop: str | None = None, progress: Progress = no_progress
-) -> Survey:
-    if not model.config.tells_health:
-        raise LeafdemoError(f"The classes of {model.name} do not say whether a leaf is healthy.")
-    paths = list_files(folder)
-    if not 0 < len(paths) <= MAX_PHOTOS:
-        raise LeafdemoError(
-            f"A survey takes 1 to {MAX_PHOTOS:,} photos, and this has {len(paths):,}."
-        )
-    entries, skipped = [], []
-    for done, (path, result) in enumerate(
-        zip(paths, diagnose_files(model, paths, crop), strict=True), 1
-    ):
-        file = path.relative_to(folder).as_posix()
-        if isinstance(result, PhotoError):
-            skipped.append(Skipped(file, str(result)))
-        else:
-            entries.append(Entry(file, path, replace(result, labels={})))
-        progress(done, len(paths))
-    return Survey(model.name, tuple(entries), tuple(skipped))
+def _badness(plot: Plot) -> tuple[float, float]:
+    incidence = plot.latest.incidence
+    return incidence.value if incidence else plot.latest.incidence_range[
+        1
+    ] / 2, plot.latest.severity or 0

@@ -3,22 +3,61 @@
 import hashlib
 import os
 import shutil
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
+
+REPLACE_TRIES = 50
+_BLOCK = 4096
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to write, which replaces `path` only if the writing succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid4().hex}.{path.name}")
+    draft = path.with_name(f".{uuid4().hex}{path.suffix}")
     try:
         yield draft
-        draft.replace(path)
+        _replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _replace(draft: Path, path: Path) -> None:
+    """Windows refuses while another process has the file open, as a page does to poll a run."""
+    for _ in range(REPLACE_TRIES):
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(0.02)
+    draft.replace(path)
+
+
+def remove_drafts(folder: Path, older_than: float = 0) -> None:
+    """What `replacing` and `new_folder` leave behind when their process is killed."""
+    for draft in folder.glob("." + "[0-9a-f]" * 32 + "*"):
+        with suppress(FileNotFoundError):
+            if time.time() - draft.stat().st_mtime >= older_than:
+                remove(draft)
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def size_of(path: Path) -> int:
+    """On disk. Files may vanish while they are counted."""
+    total = 0
+    paths = (Path(top, name) for top, _, names in os.walk(path) for name in names)
+    for file in (path, *paths):
+        with suppress(FileNotFoundError):
+            total += max(_BLOCK, file.lstat().st_size)
+    return total
 
 
 def write_text(path: Path, text: str) -> None:
@@ -62,3 +101,8 @@ def list_files(folder: Path) -> list[Path]:
         ]
         found += [Path(parent, name) for name in names if not is_hidden(Path(name))]
     return sorted(found)
+
+
+def name_within(path: Path, folder: Path) -> str:
+    """As text that can be stored and shown, even if the file's name is not UTF-8."""
+    return os.fsencode(path.relative_to(folder).as_posix()).decode(errors="backslashreplace")

@@ -1,16 +1,13 @@
 """What leafdemo reads from its surroundings: folders, cores and environment variables."""
 
-import ctypes
+import math
 import os
-import platform
-import shutil
 from contextlib import suppress
-from functools import cache as remembered
 from pathlib import Path
 
 import platformdirs
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
+from leafdemo.errors import LeafdemoError
 
 
 def home() -> Path:
@@ -36,23 +33,19 @@ def on_zero_gpu() -> bool:
     return os.environ.get("SPACES_ZERO_GPU", "").lower() in {"1", "t", "true"}
 
 
-@remembered
-def device() -> str:
-    """torch's name for where networks run. It is slow to import, so only a driver earns asking."""
-    apple = (platform.system(), platform.machine()) == ("Darwin", "arm64")
-    driver = any(map(shutil.which, ("nvidia-smi", "rocm-smi", "xpu-smi")))
-    # ZeroGPU lends its GPU for single calls, each of which costs more than a diagnosis takes.
-    if on_zero_gpu() or not (apple or driver):
-        return "cpu"
-    import torch
-
-    return str(torch.accelerator.current_accelerator(check_available=True) or "cpu")
+def number_from(variable: str) -> float | None:
+    if not (text := os.environ.get(variable, "").strip()):
+        return None
+    with suppress(ValueError):
+        if 0 < (value := float(text)) < math.inf:
+            return value
+    raise LeafdemoError(f"{variable} is '{text}'. It must be a positive number.")
 
 
 def cores() -> int:
     # A Space sees all of its host's cores but may use only CPU_CORES of them.
-    if stated := os.environ.get("CPU_CORES"):
-        return max(1, int(float(stated)))
+    if stated := number_from("CPU_CORES"):
+        return max(1, int(stated))
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
@@ -62,16 +55,3 @@ def has_bfloat16() -> bool:
     with suppress(OSError):  # only Linux tells
         return "avx512_bf16" in Path("/proc/cpuinfo").read_text()
     return False
-
-
-def hold_memory() -> None:
-    """glibc would hand each step's large tensors back to the system, and fault them in again."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 2**25)
-        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 2**29)
-
-
-def release_memory() -> None:
-    """glibc keeps what each thread has freed, so a server would grow with every heatmap."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)

@@ -18,6 +18,7 @@ from leafdemo.models.config import (
 )
 from leafdemo.models.model import Output
 from leafdemo.models.ood import TrainingDistribution
+from leafdemo.models.replay import Replay, first_look_features
 from leafdemo.models.saved import SavedModel
 from leafdemo.trainer.features import Features
 from leafdemo.trainer.losses import choice_loss, photo_losses, targets_for
@@ -34,20 +35,24 @@ _BATCH = 16
 
 def calibrate(
     model: SavedModel, dataset: Dataset, features: Features
-) -> tuple[Calibration, TrainingDistribution | None]:
-    def is_leaf(position: int) -> bool:
-        return dataset.truth(dataset.samples[position]).health != "not_leaf"
+) -> tuple[Calibration, dict[str, np.ndarray]]:
+    """Also the tensors in which an evidence network remembers its training photos."""
+
+    def are_leaves(positions: list[int]) -> list[bool]:
+        return [dataset.truth(dataset.samples[at]).health != "not_leaf" for at in positions]
 
     validation = dataset.spread(len(dataset.samples), "validation")
-    logits, embeddings = _read(model, features, validation)
+    logits, read = _read(model, features, validation)
     targets = targets_for(dataset, model.config)[validation]
-    calibration = _fit_scales(model.config, torch.from_numpy(logits), targets)
+    calibration = fit_scales(model.config, torch.from_numpy(logits), targets)
     if not model.has_evidence:
-        return calibration, None
+        return calibration, {}
 
     train = dataset.spread(FAMILIAR_PHOTOS_PER_CLASS * len(dataset.classes), "train")
-    distribution = TrainingDistribution.fit(_read(model, features, list(filter(is_leaf, train)))[1])
-    leaves = embeddings[list(map(is_leaf, validation))]
+    train = [at for at in train if dataset.samples[at].labels]
+    remembered, width = _read(model, features, train)[1], model.embedding_width
+    distribution = TrainingDistribution.fit(remembered[are_leaves(train), width:])
+    leaves = read[are_leaves(validation), width:]
     margin = 1 + 2 / len(leaves)  # few photos understate how much photos vary
     similarity = np.quantile(distribution.similarity(leaves), UNUSUAL_SHARE) / margin
     distance = np.quantile(distribution.distance(leaves), 1 - UNUSUAL_SHARE) * margin
@@ -57,24 +62,24 @@ def calibrate(
     }
     if model.config.task == "leaf":
         limits["look_closer_below"] = calibration.sure_of_health
-    return calibration.model_copy(update=limits), distribution
+    labels = [list(model.config.labels).index(dataset.samples[at].labels[0]) for at in train]
+    replay = Replay(remembered, np.array(labels), np.zeros(len(train)))
+    return calibration.model_copy(update=limits), distribution._asdict() | replay.tensors()
 
 
 def _read(
     model: SavedModel, features: Features, positions: list[int]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Logits, and the embeddings of a network that has them."""
-    logits, embeddings = [], []
+    """Logits, and the features of a network that has them."""
+    logits, read = [], []
     for first in range(0, len(positions), _BATCH):
-        output = Output(
-            *model.runtime.top(features.plain(positions[first : first + _BATCH]).numpy())
-        )
+        output = Output(*model.top(features.plain(positions[first : first + _BATCH]).numpy()))
         logits += list(output.logits)
-        embeddings += [] if output.embedding is None else list(output.embedding)
-    return np.array(logits), np.array(embeddings)
+        read += list(first_look_features(output)) if model.has_evidence else []
+    return np.array(logits), np.array(read)
 
 
-def _fit_scales(config: ModelConfig, logits: Tensor, targets: Tensor) -> Calibration:
+def fit_scales(config: ModelConfig, logits: Tensor, targets: Tensor) -> Calibration:
     if config.task == "two_stage":
         bce = functional.binary_cross_entropy_with_logits
         detection, _ = _fit(lambda a, _: bce(logits[:, 0] * a, targets[:, 0], reduction="none"))

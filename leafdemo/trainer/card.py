@@ -16,13 +16,13 @@ from leafdemo.trainer.settings import Settings
 _LIMITS = """\
 - It knows only what its training photos showed. On other crops, cameras or backgrounds it is
   less accurate than the scores say, and a model trained on lab photos fails in the field.
-- Nutrient, drought, frost and spray damage look like disease, and are not told apart from it.
+- Drought, frost, spray damage and most nutrient disorders look like disease to it.
 - Photos are reduced to {size} px, at which a very early lesion can vanish.
 - The mapping from class names to symptoms is model-labelled. The classes are their authors'.
 - An answer is a first opinion. Confirm it before treating a crop."""
 
 
-def model_card(run: Run, config: ModelConfig, scores: dict[str, Any]) -> str:
+def model_card(run: Run, config: ModelConfig, scores: dict[str, Any] | None) -> str:
     dataset, settings = run.dataset, run.settings
     backbone = config.architecture.backbone if config.architecture else None
     header = ModelCardData(
@@ -40,20 +40,13 @@ def model_card(run: Run, config: ModelConfig, scores: dict[str, Any]) -> str:
         ]
         for name in sorted({name for name, _ in counts})
     ]
-    usual = Settings().model_dump(mode="json")
-    changed = [
-        f"{k} {v}"
-        for k, v in settings.model_dump(mode="json").items()
-        if v != usual[k] and k != "recipe"
-    ]
+    chosen = ", ".join(f"{name} {value}" for name, value in settings.shown().items())
     built_on = (
         f"It holds the trained tensors only, and takes the rest from `{backbone.repo}` at "
         f"revision `{backbone.revision}`."
         if backbone
         else "It was trained from random weights."
     )
-    # The field recipe's own classes are pooled pairs of crop and disease, which no source has.
-    shown = [n for n in SCORE_TITLES if config.task != "leaf" or n not in CLASS_SCORES]
     return f"""\
 ---
 {header.to_yaml()}
@@ -65,20 +58,17 @@ A photo classifier trained with leafdemo on {_text(config.trained_on)}. {built_o
 
 Use it with `leafdemo diagnose PHOTO --model FOLDER_OR_HUB_ID`.
 
-Settings that differ from the default recipe: {_text(", ".join(changed)) or "none"}.
+Settings: {_text(chosen)}.
 
 ## Data
 
-{_table([["Source", "Train", "Validation", "Test", "Credit"], *data])}
+{markdown_table([["Source", "Train", "Validation", "Test", "Credit"], *data])}
 
 Classes: {_text(", ".join(config.labels))}.
 
 ## Scores
 
-On the {scores["split"]} split, by `leafdemo evaluate`, with 95% intervals. The weights were chosen
-and calibrated on the validation split.
-
-{_table(score_table([scores], shown))}
+{_scores(scores, config)}
 
 ## Limits
 
@@ -86,7 +76,17 @@ and calibrated on the validation split.
 """
 
 
-def _table(rows: list[list[str]]) -> str:
+def _scores(scores: dict[str, Any] | None, config: ModelConfig) -> str:
+    if scores is None:
+        return "None: the model that it started from had learnt from all of its test photos."
+    # The field recipe's own classes are pooled pairs of crop and disease, which no source has.
+    pooled = config.task == "leaf" and not config.extension
+    shown = [name for name in SCORE_TITLES if not pooled or name not in CLASS_SCORES]
+    table = markdown_table(score_table([scores], shown))
+    return f"On the {scores['split']} split, by `leafdemo evaluate`, with 95% intervals.\n\n{table}"
+
+
+def markdown_table(rows: list[list[str]]) -> str:
     lines = ["| " + " | ".join(map(_text, row)) + " |" for row in rows]
     return "\n".join([lines[0], "|" + "---|" * len(rows[0]), *lines[1:]])
 

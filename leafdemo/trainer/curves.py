@@ -65,7 +65,7 @@ class Curves:
         losses: Tensor,
     ) -> None:
         truth = self._marks[positions]
-        probabilities = self._postprocess.label_probabilities(logits.cpu())
+        probabilities = self._postprocess(logits.cpu()).labels
         top = probabilities.argmax(1, keepdim=True)
         said = (probabilities > 0.5).scatter(1, top, True)
         point = Point(

@@ -14,18 +14,20 @@ from torch import Tensor
 
 from leafdemo.data import fingerprints
 from leafdemo.errors import LeafdemoError
-from leafdemo.evaluation.scoring import evaluate_models
+from leafdemo.evaluation.scoring import AllSeenError, evaluate_models
 from leafdemo.models.config import CARD
 from leafdemo.models.library import load_shipped
 from leafdemo.models.networks import Network, build_network
 from leafdemo.models.saved import NETWORK, SavedModel
 from leafdemo.models.shipped import DEFAULT_MODEL
-from leafdemo.system import machine
-from leafdemo.system.files import write_text
+from leafdemo.system import devices, machine, memory
+from leafdemo.system.files import remove_drafts, write_text
 from leafdemo.trainer.calibration import calibrate
 from leafdemo.trainer.card import model_card
 from leafdemo.trainer.initialisation import describe_model
-from leafdemo.trainer.loop import Trainer
+from leafdemo.trainer.loop import DivergenceError, Trainer
+from leafdemo.trainer.extension import Extender
+from leafdemo.trainer.state import TrainingState
 from leafdemo.trainer.queue import turn
 from leafdemo.trainer.runs import Run, Status
 from leafdemo.trainer.tracking import Trackers
@@ -34,9 +36,11 @@ from leafdemo.trainer.tracking import Trackers
 def train(run: Run, queue: Path | None = None) -> None:
     """Start or resume a run in this process. Runs that share a `queue` folder take turns."""
     run.settings.require_trackers()
-    machine.hold_memory()
+    memory.hold()
     tools = list(run.settings.track) or None
-    accelerator = Accelerator(cpu=machine.device() == "cpu", log_with=tools)
+    accelerator = Accelerator(cpu=devices.device() == "cpu", log_with=tools)
+    if run.settings.extend and accelerator.num_processes > 1:
+        raise LeafdemoError("Extending a model takes one process.")
     if not accelerator.is_main_process:
         with make_trainer(run, accelerator) as trainer:
             trainer.fit()
@@ -49,20 +53,36 @@ def train(run: Run, queue: Path | None = None) -> None:
         if queue is not None and not stack.enter_context(turn(run, queue)):
             run.report(Status(state="stopped", message="Stopped before its turn came."))
             return
+        remove_drafts(run.folder)
         run.working_on("Loading the backbone")
-        with make_trainer(run, accelerator) as trainer:
-            state = trainer.fit()
-            run.working_on("Calibrating on the validation photos", state.progress)
-            model = finished_model(trainer)
+        state, model, trackers = (_extend if run.settings.extend else _fit)(run, accelerator)
         model.save(run.folder)
         _score(run, model, state.progress)
-        trainer.trackers.log_model()
+        trackers.log_model()
         accelerator.end_training()
-        if state.done:
-            run.report(Status(state="finished", message="Finished", progress=1))
-        else:
-            message = "Stopped early. The best model so far is saved, and the run can be resumed."
-            run.report(Status(state="stopped", message=message, progress=state.progress))
+        run.report(_last_status(run, state))
+
+
+def _fit(run: Run, accelerator: Accelerator) -> tuple[TrainingState, SavedModel, Trackers]:
+    with make_trainer(run, accelerator) as trainer:
+        state = trainer.fit()
+        run.working_on("Calibrating on the validation photos", state.progress)
+        return state, finished_model(trainer), trainer.trackers
+
+
+def _extend(run: Run, accelerator: Accelerator) -> tuple[TrainingState, SavedModel, Trackers]:
+    extender = Extender(run)
+    trackers = Trackers(run, accelerator, f"A linear head on {run.settings.extend}")
+    return extender.fit(), extender.finished_model(), trackers
+
+
+def _last_status(run: Run, state: TrainingState) -> Status:
+    if state.done:
+        return Status(state="finished", message="Finished", progress=1)
+    limit = run.settings.max_minutes
+    why = "Stopped early" if run.stop_requested else f"Stopped at the limit of {limit:g} minutes"
+    message = f"{why}. The best model so far is saved, and the run can be resumed."
+    return Status(state="stopped", message=message, progress=state.progress)
 
 
 @contextmanager
@@ -72,7 +92,9 @@ def make_trainer(run: Run, accelerator: Accelerator) -> Iterator[Trainer]:
     config = describe_model(run)
     assert config.architecture is not None
     network = build_network(config.architecture, config.outputs)
-    trainer = Trainer(run, config, network, accelerator, Trackers(run, accelerator, network))
+    trained = sum(weight.numel() for weight in network.parameters() if weight.requires_grad)
+    trackers = Trackers(run, accelerator, f"{network}\n\n{trained:,} trained parameters\n")
+    trainer = Trainer(run, config, network, accelerator, trackers)
     with closing(trainer.features):
         yield trainer
 
@@ -82,8 +104,8 @@ def finished_model(trainer: Trainer) -> SavedModel:
     run, config = trainer.run, trainer.config
     tensors = _saved_tensors(trainer.network, trainer.state.best_state)
     uncalibrated = SavedModel(run.name, config, tensors)
-    calibration, distribution = calibrate(uncalibrated, run.dataset, trainer.features)
-    tensors |= distribution._asdict() if distribution else {}
+    calibration, remembered = calibrate(uncalibrated, run.dataset, trainer.features)
+    tensors |= remembered
     tensors["seen"] = fingerprints.as_array([s.fingerprint for s in run.dataset.split("train")])
     changes: dict[str, object] = {"calibration": calibration}
     if trainer.state.start == "shipped":  # then it has seen that model's photos too
@@ -105,9 +127,12 @@ def _saved_tensors(network: Network, state: dict[str, Tensor]) -> dict[str, np.n
 def _score(run: Run, model: SavedModel, progress: float) -> None:
     split = "test" if run.dataset.split("test") else "validation"
     run.working_on(f"Scoring the {split} photos", progress)
-    (card,) = evaluate_models([model], run.dataset, split).cards
-    scores = card.to_json() | {"split": split, "mistakes": card.worst_mistakes()}
-    run.save_scores(scores)
+    try:
+        (card,) = evaluate_models([model], run.dataset, split).cards
+        scores = card.to_json() | {"split": split, "mistakes": card.worst_mistakes()}
+        run.save_scores(scores)
+    except AllSeenError:  # by the model that it started from
+        scores = None
     write_text(run.folder / CARD, model_card(run, model.config, scores))
 
 
@@ -137,7 +162,8 @@ def _failures_reported(run: Run) -> Iterator[None]:
         words = _in_words(error)
         with suppress(OSError):  # with no room even for this, the run shows as interrupted
             message = words or f"Training failed: {type(error).__name__}: {error}"
-            run.report(Status(state="failed", message=message))
+            resumable = not isinstance(error, DivergenceError)
+            run.report(Status(state="failed", message=message, resumable=resumable))
         if words is None:
             raise
         raise LeafdemoError(words) from error

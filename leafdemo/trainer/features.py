@@ -13,7 +13,7 @@ from torch import Tensor
 
 from leafdemo.data.dataset import Dataset
 from leafdemo.models.model import squash
-from leafdemo.models.quantised import Runner
+from leafdemo.models.sessions import Runner
 from leafdemo.photos.loading import WORKING_SIDE, PhotoError, load_photo
 from leafdemo.system.parallel import in_parallel
 from leafdemo.trainer import augmentation

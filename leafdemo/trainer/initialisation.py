@@ -26,10 +26,13 @@ _HEAD = ("patch_scores.", "context.")
 def describe_model(run: Run) -> ModelConfig:
     dataset, settings = run.dataset, run.settings
     task, labels = task_and_labels(dataset, settings.goal)
+    architecture = run.pinned_architecture() or _architecture(settings)
+    run.pin(architecture)
     return ModelConfig(
         task=task,
         labels=labels,
-        architecture=_architecture(settings),
+        architecture=architecture,
+        notes=settings.notes,
         recipe=settings.recipe,
         trained_on=f"{len(dataset.split('train')):,} photos of {dataset.origin}",
     )

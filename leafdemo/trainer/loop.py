@@ -2,6 +2,7 @@
 
 import io
 import math
+import pickle
 import time
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,14 +16,15 @@ from torch.func import functional_call
 
 from leafdemo.errors import LeafdemoError
 from leafdemo.models.config import ModelConfig
+from leafdemo.models.halves import trunk_runner
 from leafdemo.models.networks import EvidenceTop, Network
-from leafdemo.models.runtime import runtime_on
 from leafdemo.system.files import replacing
 from leafdemo.trainer.curves import Curves
 from leafdemo.trainer.features import Features
 from leafdemo.trainer.initialisation import warm_start
 from leafdemo.trainer.losses import photo_losses, targets_for
 from leafdemo.trainer.optimisers import make_optimiser, set_rate, trains_in_bfloat16, update_average
+from leafdemo.trainer.state import TrainingState
 from leafdemo.trainer.runs import Run
 from leafdemo.trainer.sampling import epoch_order, photo_weights
 from leafdemo.trainer.tracking import Trackers
@@ -31,18 +33,8 @@ CHECKPOINT_SECONDS = 15
 STEPS_BETWEEN_CHECKS = 10  # at least, but for the check that ends an epoch
 
 
-@dataclass
-class TrainingState:
-    """How far a run has come."""
-
-    step: int = 0
-    progress: float = 0
-    best_step: int = 0
-    best_loss: float = math.inf
-    best_state: dict[str, Tensor] = field(default_factory=dict)
-    average: dict[str, Tensor] = field(default_factory=dict)
-    done: bool = False
-    start: str = "backbone"
+class DivergenceError(LeafdemoError):
+    """Resuming would only repeat it."""
 
 
 class Trainer:
@@ -68,8 +60,8 @@ class Trainer:
         self.deadline = time.monotonic() + 60 * (self.settings.max_minutes or math.inf)
 
         assert config.architecture is not None
-        trunk = runtime_on(str(self.device), config.architecture, lambda: network).trunk
-        network.to(self.device)
+        trunk = trunk_runner(config.architecture, str(self.device))
+        network.top.to(self.device)
         if isinstance(network.top, EvidenceTop):
             network.top.kept_patches = self.settings.kept_patches
         self.features = Features(run.dataset, self.settings, trunk, run.folder)
@@ -183,7 +175,7 @@ class Trainer:
 
     def _refuse_divergence(self, loss: Tensor) -> None:
         if not loss.item() < 1e8:
-            raise LeafdemoError(
+            raise DivergenceError(
                 "Training diverged: the loss grew without bound. Start a new run with a learning "
                 f"rate below {self.settings.rate / 10:g}."
             )
@@ -205,7 +197,13 @@ class Trainer:
             self.trackers.log_checkpoint()
 
     def _load_checkpoint(self) -> None:
-        checkpoint = torch.load(self.run.checkpoint, "cpu", weights_only=True)
+        try:
+            checkpoint = torch.load(self.run.checkpoint, "cpu", weights_only=True)
+        except (RuntimeError, EOFError, OSError, pickle.UnpicklingError) as error:
+            raise LeafdemoError(
+                f"The checkpoint of {self.run.name} is damaged. Delete {self.run.checkpoint.name} "
+                "in its folder, and resuming starts it afresh."
+            ) from error
         self.state = TrainingState(**checkpoint["standing"])
         self.state.average = send_to_device(self.state.average, self.device)
         self.network.load_trained_state(checkpoint["network"])

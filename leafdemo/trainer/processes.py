@@ -7,7 +7,7 @@ import threading
 from pathlib import Path
 
 from leafdemo.errors import LeafdemoError
-from leafdemo.system import machine
+from leafdemo.system import machine, processes
 from leafdemo.trainer.runs import Run, Status
 
 
@@ -15,24 +15,16 @@ def launch(run: Run) -> None:
     """Start or resume a run."""
     run.withdraw_stop()
     run.report(Status(state="queued", message="Starting"))
-    package_parent = str(Path(__file__).parents[2])
-    paths = os.pathsep.join(filter(None, [package_parent, os.environ.get("PYTHONPATH")]))
-    environment = os.environ | {"PYTHONPATH": paths}
     with (run.folder / "log.txt").open("ab") as log:
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "leafdemo.trainer.processes", str(run.folder.resolve())],
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            env=environment,
-            start_new_session=True,
-        )
+        streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+        folder = str(run.folder.resolve())
+        process = processes.start(__name__, folder, **streams, **processes.detached())
     threading.Thread(target=process.wait, daemon=True).start()  # leaves no zombie
 
 
 def _main(folder: Path) -> None:
     if hasattr(os, "nice"):
-        os.nice(15)
+        os.nice(processes.NICENESS)
     from leafdemo.trainer.engine import train
 
     try:

@@ -14,16 +14,26 @@ from pydantic import TypeAdapter
 
 from leafdemo.data.dataset import Dataset
 from leafdemo.errors import LeafdemoError
-from leafdemo.models.config import Frozen
+from leafdemo.models.config import CONFIG, Architecture, Frozen, ModelConfig, read_config
+from leafdemo.models.saved import SavedModel
 from leafdemo.system.files import write_text
 from leafdemo.trainer.settings import Settings
 
 RUN_FORMAT_VERSION = 2
 # Enough to resume from, given the photos.
-CHECKPOINT_FILES = ("run.json", "data.json", "status.json", "metrics.jsonl", "checkpoint.pt")
+ARCHITECTURE = "architecture.json"
+CHECKPOINT_FILES = (
+    "run.json",
+    "data.json",
+    "status.json",
+    "metrics.jsonl",
+    "checkpoint.pt",
+    ARCHITECTURE,
+)
 STARTING_SECONDS = 60  # a new process takes its lock well within this
 
 State = Literal["queued", "running", "stopped", "finished", "failed", "interrupted"]
+Split = Literal["train", "validation"]
 _DATASET = TypeAdapter(Dataset)
 
 
@@ -32,6 +42,7 @@ class Status(Frozen):
     message: str = ""
     progress: float = 0
     seconds_left: float | None = None
+    resumable: bool = True
 
     @property
     def active(self) -> bool:
@@ -41,7 +52,7 @@ class Status(Frozen):
 class Point(Frozen):
     """One point of a learning curve."""
 
-    split: Literal["train", "validation"]
+    split: Split
     step: int
     epoch: float
     time: float  # since 1970, in seconds
@@ -55,7 +66,9 @@ class Run:
     folder: Path
 
     @classmethod
-    def create(cls, folder: Path, dataset: Dataset, settings: Settings) -> "Run":
+    def create(
+        cls, folder: Path, dataset: Dataset, settings: Settings, base: SavedModel | None = None
+    ) -> "Run":
         folder.mkdir(parents=True, exist_ok=True)
         taken = LeafdemoError(
             f"{folder} is not empty, and no run overwrites another. Choose another folder, or "
@@ -68,6 +81,8 @@ class Run:
         except FileExistsError as error:
             raise taken from error
         run = cls(folder)
+        if base:
+            base.save(folder / "base")
         write_text(folder / "data.json", _DATASET.dump_json(dataset).decode())
         run.report(Status(state="queued", message="Starting"))
         described = {"format_version": RUN_FORMAT_VERSION, "settings": settings.model_dump()}
@@ -83,8 +98,11 @@ class Run:
     @classmethod
     def all_in(cls, parent: Path) -> list["Run"]:
         """Newest first."""
-        described = sorted(parent.glob("*/run.json"), key=lambda path: -path.stat().st_mtime)
-        return [cls(path.parent) for path in described]
+        dated = []
+        for described in parent.glob("*/run.json"):
+            with suppress(FileNotFoundError):
+                dated.append((described.stat().st_mtime, described.parent))
+        return [cls(folder) for _, folder in sorted(dated, reverse=True)]
 
     @property
     def name(self) -> str:
@@ -94,20 +112,55 @@ class Run:
     def checkpoint(self) -> Path:
         return self.folder / "checkpoint.pt"
 
+    @property
+    def has_model(self) -> bool:
+        return (self.folder / CONFIG).is_file()
+
     @cached_property
     def settings(self) -> Settings:
-        described = json.loads((self.folder / "run.json").read_bytes())
-        if described["format_version"] > RUN_FORMAT_VERSION:
-            raise LeafdemoError(f"{self.name} was made by a newer leafdemo. Upgrade to open it.")
-        fields = described["settings"]
-        if described["format_version"] == 1:
-            clipped = fields["optimiser"] == "adamw"
-            fields |= {"clip_norm": 2.0 if clipped else 0, "precision": "float32"}
-        return Settings.model_validate(fields)
+        with self._reading("run.json") as content:
+            described = json.loads(content)
+            if described["format_version"] > RUN_FORMAT_VERSION:
+                raise LeafdemoError(
+                    f"{self.name} was made by a newer leafdemo. Upgrade to open it."
+                )
+            fields = described["settings"]
+            if described["format_version"] == 1:
+                clipped = fields["optimiser"] == "adamw"
+                fields |= {"clip_norm": 2.0 if clipped else 0, "precision": "float32"}
+            return Settings.model_validate(fields)
 
     @cached_property
     def dataset(self) -> Dataset:
-        return _DATASET.validate_json((self.folder / "data.json").read_bytes())
+        with self._reading("data.json") as content:
+            return _DATASET.validate_json(content)
+
+    def base_model(self) -> SavedModel:
+        """The model that this run extends."""
+        folder, name = self.folder / "base", self.settings.extend
+        return SavedModel.load(folder, name, read_config(folder / CONFIG, name))
+
+    def pinned_architecture(self) -> Architecture | None:
+        """As the run first found it, so that a backbone that changes on the Hub is noticed."""
+        if (self.folder / ARCHITECTURE).exists():
+            with self._reading(ARCHITECTURE) as content:
+                return Architecture.model_validate_json(content)
+        if self.has_model:
+            with self._reading(CONFIG) as content:
+                return ModelConfig.model_validate_json(content).architecture
+        return None
+
+    def pin(self, architecture: Architecture) -> None:
+        write_text(self.folder / ARCHITECTURE, architecture.model_dump_json())
+
+    @contextmanager
+    def _reading(self, name: str) -> Iterator[bytes]:
+        try:
+            yield (self.folder / name).read_bytes()
+        except (ValueError, KeyError, TypeError, FileNotFoundError) as error:
+            raise LeafdemoError(
+                f"The {name} of the run {self.name} is damaged or missing."
+            ) from error
 
     def move_photos(self, root: Path) -> "Run":
         """Say where the data set's folder is now, as on another machine."""
@@ -123,10 +176,12 @@ class Run:
         path = self.folder / "status.json"
         # Asked first: a process writes its last status before it lets go.
         held = is_locked(self.folder / "lock")
-        status = Status.model_validate_json(path.read_bytes())
-        starting = (
-            status.state == "queued" and time.time() - path.stat().st_mtime < STARTING_SECONDS
-        )
+        try:
+            status = Status.model_validate_json(path.read_bytes())
+            age = time.time() - path.stat().st_mtime
+        except (ValueError, OSError):  # the next report mends it
+            status, age = Status(state="running"), 0
+        starting = status.state == "queued" and age < STARTING_SECONDS
         if status.active and not held and not starting:
             message = (
                 "Training ended without notice: it was shut down, or ran out of memory or disk. "
@@ -142,8 +197,12 @@ class Run:
         self.report(Status(state="running", message=message, progress=progress, seconds_left=left))
 
     def points(self) -> list[Point]:
-        lines = (self.folder / "metrics.jsonl").read_text().split("\n")
-        return [Point.model_validate_json(line) for line in lines[:-1]]  # the last is unfinished
+        points = []
+        with suppress(FileNotFoundError):
+            for line in (self.folder / "metrics.jsonl").read_bytes().splitlines():
+                with suppress(ValueError):  # the last may be unfinished
+                    points.append(Point.model_validate_json(line))
+        return points
 
     def add_point(self, point: Point) -> None:
         with (self.folder / "metrics.jsonl").open("a") as file:
@@ -154,7 +213,7 @@ class Run:
         write_text(self.folder / "metrics.jsonl", "".join(kept))
 
     def scores(self) -> dict[str, Any] | None:
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError, ValueError):
             return json.loads((self.folder / "scores.json").read_bytes())
         return None
 
@@ -186,6 +245,8 @@ class Run:
 
 
 def is_locked(path: Path) -> bool:
+    if not path.exists():  # asking would make it, and the folder of a deleted run with it
+        return False
     try:
         with filelock.FileLock(path, timeout=0.02, poll_interval=0.005):
             return False

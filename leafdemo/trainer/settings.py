@@ -10,6 +10,7 @@ from leafdemo.errors import LeafdemoError
 from leafdemo.models.config import Depth, Frozen
 
 DEFAULT_BACKBONE = "vit_small_patch14_reg4_dinov2.lvd142m"
+EXTEND = "extend"  # the recipe that adds classes to a finished model
 
 Goal = Literal["auto", "classes", "leaf", "detection", "symptom", "combined", "two_stage"]
 Loss = Literal["cross_entropy", "focal", "mse"]
@@ -17,6 +18,7 @@ Optimiser = Literal["adamw", "adam", "sgd", "momentum"]
 Schedule = Literal["one_cycle", "constant", "halving"]
 Augmentation = Literal["none", "flips", "field"]
 Start = Literal["auto", "backbone", "shipped"]
+_SHARE = "Of the photos, where they came without that split."
 
 
 def _option(default: Any, title: str, description: str, **limits: Any) -> Any:
@@ -27,6 +29,10 @@ def _option(default: Any, title: str, description: str, **limits: Any) -> Any:
 class Settings(Frozen):
     recipe: str = "default"
     goal: Goal = "auto"  # what the outputs stand for; see tasks.py
+
+    extend: str = ""  # the name of the model that gets the classes; the run keeps a copy of it
+    crop: str = ""  # of the classes that name none
+    notes: dict[str, str] = Field(default_factory=dict)  # a person's own, by class
 
     network: Literal["pretrained", "simple_cnn", "scratch_cnn"] = "pretrained"
     backbone: str = _option(DEFAULT_BACKBONE, "Backbone", "Any pretrained timm model.")
@@ -55,12 +61,28 @@ class Settings(Frozen):
     probe_photos: int = Field(default=48, ge=0)  # a head is first fitted on this many
     checks: int = Field(default=4, ge=1)  # validations in an epoch, at most
 
-    validation: float = Field(default=0.15, gt=0, lt=0.5)  # shares, where the data gives no split
-    test: float = Field(default=0.15, ge=0, lt=0.5)
+    validation: float = _option(0.15, "Validation share", _SHARE, gt=0, lt=0.5)
+    test: float = _option(0.15, "Test share", _SHARE, ge=0, lt=0.5)
+    resplit: bool = _option(False, "Split anew", "Ignore the split that came with the photos.")
     max_photos: int | None = _option(None, "Photo limit", "Use about this many photos.", ge=10)
     max_minutes: float | None = Field(default=None, gt=0)  # then it stops, and can be resumed
     seed: int = _option(0, "Seed", "The same seed repeats a run.", ge=0, lt=2**32)
     track: tuple[Literal["mlflow", "wandb"], ...] = ()
+
+    @property
+    def options(self) -> list[str]:
+        """Those of OPTIONS that make a difference to this recipe."""
+        if self.recipe == EXTEND:
+            return ["validation", "test", "resplit", "max_photos", "seed"]
+        idle = {"backbone", "depth", "start"} if self.network != "pretrained" else set()
+        if self.recipe not in {"default", "field"}:
+            idle.add("start")
+        return [name for name in OPTIONS if name not in idle]
+
+    def shown(self) -> dict[str, Any]:
+        """By title, the settings that a person could choose for this recipe."""
+        values = {OPTIONS[name].title or name: getattr(self, name) for name in self.options}
+        return {title: value for title, value in values.items() if value is not None}
 
     def steps_per_epoch(self, photos: int) -> int:
         return max(1, round(photos / self.batch))
@@ -79,7 +101,11 @@ class Settings(Frozen):
             return Settings.model_validate(self.model_dump() | given)
         except pydantic.ValidationError as error:
             problem = error.errors()[0]
-            raise LeafdemoError(f"Setting '{problem['loc'][0]}': {problem['msg']}.") from error
+            name = str(problem["loc"][0])
+            title = OPTIONS[name].title if name in OPTIONS else name
+            raise LeafdemoError(
+                f"{title} (--{name.replace('_', '-')}): {problem['msg']}."
+            ) from error
 
 
 OPTIONS = {name: field for name, field in Settings.model_fields.items() if field.title}

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from leafdemo.data.dataset import Dataset, DatasetError, Skipped
-from leafdemo.labels.reader import Reading
+from leafdemo.labels.reader import Reading, read_label
 from leafdemo.labels.vocabulary import DISEASES
-from leafdemo.models.config import Task
+from leafdemo.models.config import ModelConfig, Task
 from leafdemo.trainer.settings import Goal, Settings
 
 
@@ -38,6 +38,51 @@ def relabel(dataset: Dataset, goal: Goal) -> Dataset:
     if not samples:
         raise DatasetError(f"No photo has a class in the {goal} task: no symptom is named.")
     return replace(dataset.keeping(samples, skipped), readings=readings)
+
+
+def on_crop(dataset: Dataset, crop: str) -> Dataset:
+    """The classes that name no crop, read as this crop's."""
+    readings = {}
+    for name, reading in dataset.readings.items():
+        again = read_label(name, crop)
+        diseases = again.diseases if again.meaning == reading.meaning else ()
+        named = reading.crop or reading.health == "not_leaf"
+        readings[name] = reading if named else replace(reading, crop=crop, diseases=diseases)
+    return replace(dataset, readings=readings)
+
+
+def labels_within(base: ModelConfig, dataset: Dataset) -> dict[str, tuple[str, Reading]]:
+    """For each class, the label of `base` that means the same, or else a new one."""
+    found = {}
+    for name in dataset.classes:
+        reading = dataset.readings[name]
+        same = [label for label, known in base.labels.items() if _same(name, reading, label, known)]
+        if same:
+            found[name] = same[0], base.labels[same[0]]
+            continue
+        own = "healthy" if reading.health == "healthy" else name
+        if reading.health == "unhealthy" and not reading.diseases:
+            reading = replace(reading, diseases=(name.replace("_", " ").lower(),))
+        label = f"{reading.crop}: {own}" if reading.crop and not read_label(own).crop else name
+        found[name] = (f"{label} (added)" if label in base.labels else label), reading
+    return found
+
+
+def renamed(dataset: Dataset, labels: dict[str, tuple[str, Reading]]) -> Dataset:
+    samples = (
+        replace(sample, labels=tuple(sorted({labels[name][0] for name in sample.labels})))
+        for sample in dataset.samples
+    )
+    return replace(dataset.keeping(samples), readings=dict(labels.values()))
+
+
+def _same(name: str, reading: Reading, label: str, known: Reading) -> bool:
+    if (reading.health, reading.crop) != (known.health, known.crop):
+        return False
+    if reading.health in ("healthy", "not_leaf"):
+        return True
+    named_alike = label.casefold() in (name.casefold(), f"{known.crop}: {name}".casefold())
+    return named_alike or bool(reading.diseases and reading.diseases == known.diseases)
 
 
 def _classes_of(truth: Reading, goal: Goal) -> dict[str, Reading]:

@@ -19,7 +19,7 @@ PROJECT = "leafdemo"
 class Trackers:
     """Does nothing for a run that names no tracker, or on any process but the first."""
 
-    def __init__(self, run: Run, accelerator: Accelerator, network: Network) -> None:
+    def __init__(self, run: Run, accelerator: Accelerator, architecture: str) -> None:
         self._run, self._accelerator = run, accelerator
         self._names = run.settings.track if accelerator.is_main_process else ()
         self._logged = len(run.points())
@@ -27,10 +27,7 @@ class Trackers:
             return
         options = {"mlflow": {"run_name": run.name}, "wandb": {"name": run.name, "dir": run.folder}}
         accelerator.init_trackers(PROJECT, run.settings.model_dump(mode="json"), options)
-        trained = sum(weight.numel() for weight in network.parameters() if weight.requires_grad)
-        (run.folder / "architecture.txt").write_text(
-            f"{network}\n\n{trained:,} trained parameters\n"
-        )
+        (run.folder / "architecture.txt").write_text(architecture)
         self._log_files("architecture", ("architecture.txt",))
 
     def log_new_points(self) -> None:

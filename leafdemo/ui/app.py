@@ -13,7 +13,7 @@ from starlette.middleware import Middleware
 from leafdemo import hub
 from leafdemo.server.gate import Gate
 from leafdemo.server.hosting import PUBLIC_UPLOAD_BYTES, Host, is_visitor_key
-from leafdemo.system import machine
+from leafdemo.system import machine, memory
 from leafdemo.ui import compare, diagnose, endpoint, explain, survey, train
 from leafdemo.ui.markup import STATIC, render
 from leafdemo.ui.memory import Memory
@@ -118,5 +118,5 @@ def launch(address: str | None = None, port: int | None = None, share: bool = Fa
 def _keep_tidy(host: Host) -> None:
     while True:
         host.storage.sweep(host.public)
-        machine.release_memory()
+        memory.release()
         time.sleep(storage.SWEEP_SECONDS)

@@ -7,8 +7,9 @@ from typing import Any
 import gradio as gr
 
 from leafdemo.diagnosis import wording
+from leafdemo.diagnosis.answer import Diagnosis
+from leafdemo.diagnosis.pipeline import diagnose_photos, load_for
 from leafdemo.diagnosis.plant import combine_leaves
-from leafdemo.diagnosis.verdict import Diagnosis, diagnose_photos, load_for
 from leafdemo.errors import LeafdemoError
 from leafdemo.heatmaps.pictures import for_display
 from leafdemo.labels.vocabulary import DISEASES

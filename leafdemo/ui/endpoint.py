@@ -5,7 +5,7 @@ from typing import Any
 
 import gradio as gr
 
-from leafdemo.diagnosis.verdict import as_json, diagnose_files
+from leafdemo.diagnosis.pipeline import as_json, diagnose_files
 from leafdemo.errors import LeafdemoError
 from leafdemo.system import machine
 from leafdemo.ui.page import Page, on

@@ -8,7 +8,7 @@ import gradio as gr
 import pandas as pd
 
 from leafdemo.diagnosis import wording
-from leafdemo.diagnosis.verdict import load_for
+from leafdemo.diagnosis.pipeline import load_for
 from leafdemo.errors import LeafdemoError
 from leafdemo.heatmaps import pictures
 from leafdemo.heatmaps.explanation import Explanation, default_method, explain_photo

@@ -10,7 +10,7 @@ import jinja2
 from PIL import Image
 
 from leafdemo.diagnosis import wording
-from leafdemo.diagnosis.verdict import Diagnosis
+from leafdemo.diagnosis.answer import Diagnosis
 from leafdemo.heatmaps import pictures
 from leafdemo.heatmaps.explanation import Explanation, evidence_map
 from leafdemo.heatmaps.methods import METHODS

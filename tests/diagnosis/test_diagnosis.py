@@ -169,10 +169,10 @@ def test_only_a_doubtful_photo_gets_a_closer_look(default_model, healthy, doubtf
 
 
 def test_the_page_and_a_diagnosis_do_not_wait_for_torch(default_model, leaves):
-    default_model.warm_up()
+    warm_up(default_model)
     script = (
-        "import sys, leafdemo.ui.app, leafdemo.system.machine; leafdemo.diagnose(sys.argv[1]);"
-        "assert 'torch' not in sys.modules or leafdemo.system.machine.device() != 'cpu'"
+        "import sys, leafdemo.ui.app, leafdemo.system.devices; leafdemo.diagnose(sys.argv[1]);"
+        "assert 'torch' not in sys.modules or leafdemo.system.devices.device() != 'cpu'"
     )
     subprocess.run([sys.executable, "-c", script, leaves / "rust/rust0.jpg"], check=True)
 

@@ -12,8 +12,8 @@ from leafdemo import evaluate, load_model
 from leafdemo.data.dataset import Dataset, Sample
 from leafdemo.data.opening import open_dataset
 from leafdemo.diagnosis import verdict, wording
+from leafdemo.diagnosis.answer import Diagnosis
 from leafdemo.diagnosis.comparison import compare_photo
-from leafdemo.diagnosis.verdict import Diagnosis
 from leafdemo.evaluation import metrics
 from leafdemo.evaluation.matching import match_classes
 from leafdemo.evaluation.scorecard import Answer, Scorecard

@@ -1,6 +1,9 @@
 import io
 import struct
+import subprocess
+import sys
 import zlib
+from datetime import date
 
 import numpy as np
 import pytest
@@ -10,7 +13,9 @@ from PIL import ExifTags, Image, ImageCms
 
 from leafdemo import diagnose
 from leafdemo.photos import loading
+from leafdemo.photos.formats import FORMATS
 from leafdemo.photos.loading import PhotoError, load_photo
+from leafdemo.photos.metadata import Metadata, read_metadata
 from leafdemo.system.files import list_files
 from tests import drawn
 
@@ -159,11 +164,11 @@ def test_the_byte_limit(monkeypatch):
         load_photo(encoded(UPRIGHT, "PNG"))
 
 
-SMALL = {form: encoded(UPRIGHT.resize((48, 32)), form) for form in loading.FORMATS}
+SMALL = {form: encoded(UPRIGHT.resize((48, 32)), form) for form in FORMATS}
 
 
 @given(
-    st.sampled_from(loading.FORMATS),
+    st.sampled_from(FORMATS),
     st.lists(st.tuples(st.floats(0, 0.99), st.integers(0, 255)), max_size=4),
     st.floats(0.3, 1),
 )
@@ -182,3 +187,40 @@ def test_listing_skips_litter_and_survives_a_link_loop(tmp_path):
         drawn.save(UPRIGHT, tmp_path / name, format="PNG")
     (tmp_path / "a/loop").symlink_to(tmp_path)
     assert list_files(tmp_path) == [tmp_path / "a/1.JPG"]
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}])
+def test_a_jpeg_may_lack_its_end_marker_but_no_part_of_its_picture(options):
+    whole = encoded(UPRIGHT, "JPEG", quality=90, **options)
+    for missing in (1, 2):
+        assert difference(load_photo(whole[:-missing]), load_photo(whole)) == 0
+    for missing in (60, 500, len(whole) // 2):
+        with pytest.raises(PhotoError, match="cut off"):
+            load_photo(whole[:-missing])
+
+
+def test_the_host_programs_pixel_limit_is_left_alone_and_does_not_bind_a_phone_photo():
+    script = (
+        "import io; from PIL import Image; Image.MAX_IMAGE_PIXELS = 1000;"
+        "from leafdemo.photos.loading import load_photo; file = io.BytesIO();"
+        "Image.new('RGB', (99, 99)).save(file, 'JPEG'); load_photo(file.getvalue());"
+        "assert Image.MAX_IMAGE_PIXELS == 1000"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_reducing_by_strips_gives_the_same_picture(monkeypatch):
+    file = encoded(UPRIGHT.convert("RGBA").resize((1501, 1003)), "PNG")
+    whole = load_photo(file)
+    monkeypatch.setattr(loading, "_STRIP_PIXELS", 50_000)
+    assert difference(load_photo(file), whole) == 0
+
+
+@pytest.mark.parametrize("form", ["JPEG", "HEIF", "PNG"])
+def test_date_and_position_are_read_and_zeros_are_no_position(form, tmp_path):
+    exif = Image.Exif()
+    exif[ExifTags.IFD.Exif] = {ExifTags.Base.DateTimeOriginal: "2026:05:01 10:00:00"}
+    for angles, position in (((10, 30, 0), (10.5, -10.5)), ((0, 0, 0), None)):
+        exif[ExifTags.IFD.GPSInfo] = {1: "N", 2: angles, 3: "W", 4: angles}
+        (tmp_path / "photo").write_bytes(encoded(UPRIGHT, form, exif=exif.tobytes()))
+        assert read_metadata(tmp_path / "photo") == Metadata(date(2026, 5, 1), position)

@@ -30,7 +30,7 @@ def hub(tmp_path_factory, tiny_run):
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory, hub, default_model):
-    default_model.warm_up()
+    warm_up(default_model)
     environment = {
         "HF_ENDPOINT": hub.url,
         "HF_HUB_CACHE": HF_HUB_CACHE,

@@ -7,8 +7,8 @@ from PIL import ExifTags, Image
 
 from leafdemo import load_model
 from leafdemo.data.opening import open_dataset
+from leafdemo.diagnosis.answer import Diagnosis
 from leafdemo.diagnosis.plant import combine_leaves
-from leafdemo.diagnosis.verdict import Diagnosis
 from leafdemo.survey.tallies import survey_folder
 from tests import drawn
 

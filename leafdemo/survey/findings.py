@@ -1,0 +1,147 @@
+"""What a plot's tallies mean, in sentences for a farmer."""
+
+from datetime import date
+
+from leafdemo.diagnosis import wording
+from leafdemo.evaluation.metrics import Score
+from leafdemo.labels.notes import note_on
+from leafdemo.survey.tallies import Entry, Plot, Tally
+from leafdemo.system import language
+from leafdemo.system.language import N_, _, ngettext
+
+TELLING_PHOTOS = 3
+STEADY = 0.05  # a smaller change in incidence is none
+_IF_HEALTHY = (
+    N_("Nothing here calls for treatment."),
+    N_("Scout again in one to two weeks, and sooner after wet weather."),
+    N_("Look at the undersides and the lowest leaves too, where disease often starts."),
+)
+_IF_UNCLEAR = (
+    N_("Look at the affected plants again with a hand lens, on both sides of the leaf."),
+    N_("Show fresh leaves to a local adviser before you treat."),
+    N_("Mark some affected plants, and see within a week whether it spreads."),
+)
+
+
+def day(value: date | None) -> str:
+    from babel.dates import format_date
+
+    # Plain English would put the month first, which most farmers do not.
+    locale = language.current.get()
+    return format_date(value, "d MMM y", locale) if value else _("no date")
+
+
+def plot_name(name: str) -> str:
+    return name or _("No plot")
+
+
+def finding_name(finding: tuple[str | None, str]) -> str:
+    crop, name = finding
+    if crop is not None:
+        return _(name)
+    return _("symptom unclear") if name == "unhealthy" else wording.title(name).lower()
+
+
+def summary(tally: Tally) -> str:
+    ill, unsure, incidence = tally.verdicts["unhealthy"], tally.verdicts["unsure"], tally.incidence
+    if incidence is None:
+        return _("No leaf got a clear verdict.")
+    if not ill:
+        sentences = [
+            ngettext(
+                "The {n} leaf with a verdict looks healthy.",
+                "All {n} leaves with a verdict look healthy.",
+                incidence.n,
+            )
+        ]
+    else:
+        counted = {"leaves": incidence.n, "share": wording.share(incidence.value)}
+        sentences = [
+            ngettext(
+                "{n} of {leaves} leaves is unhealthy ({share}).",
+                "{n} of {leaves} leaves are unhealthy ({share}).",
+                ill,
+                **counted,
+            )
+        ]
+        if main := _main_finding(tally):
+            sentences.append(_("Most often seen: {finding}.", finding=finding_name(main)))
+    if unsure:
+        low, high = map(wording.share, tally.incidence_range)
+        sentences.append(
+            ngettext(
+                "With the {n} unsure leaf, the share lies between {low} and {high}.",
+                "With the {n} unsure leaves, the share lies between {low} and {high}.",
+                unsure,
+                low=low,
+                high=high,
+            )
+        )
+    return " ".join(sentences)
+
+
+def direction(plot: Plot) -> str | None:
+    """rising, falling or steady, between the last two visits."""
+    if len(plot.incidences) < 2:
+        return None
+    before, now = list(plot.incidences.values())[-2:]
+    change = now.value - before.value
+    return "steady" if abs(change) < STEADY else "rising" if change > 0 else "falling"
+
+
+def trend(plot: Plot) -> str:
+    if (moving := direction(plot)) is None:
+        return _("Another visit will show whether it is spreading.")
+    (then, before), (_today, now) = list(plot.incidences.items())[-2:]
+    values = {
+        "date": day(then),
+        "before": wording.share(before.value),
+        "now": wording.share(now.value),
+    }
+    if moving == "steady":
+        return _("No change since {date}: {before} then, {now} now.", **values)
+    if moving == "rising":
+        sentence = _("Spreading: up from {before} on {date} to {now}.", **values)
+    else:
+        sentence = _("Easing: down from {before} on {date} to {now}.", **values)
+    if _beyond_chance(before, now):
+        return sentence
+    return f"{sentence} {_('With so few leaves, that could be chance.')}"
+
+
+def next_steps(tally: Tally) -> list[str]:
+    if not tally.verdicts["unhealthy"] and tally.verdicts["healthy"] > tally.verdicts["unsure"]:
+        return [_(step) for step in _IF_HEALTHY]
+    main = _main_finding(tally)
+    note = note_on(*main) if main else None
+    return [_(step) for step in (note["next_steps"] if note else _IF_UNCLEAR)]
+
+
+def telling_photos(tally: Tally) -> list[Entry]:
+    """The worst leaf of each finding, then further ones from the worst to the mildest."""
+    order = ("unhealthy", "unsure", "healthy")
+    leaves = sorted(
+        (entry for entry in tally.entries if entry.verdict in order),
+        key=lambda entry: (order.index(entry.verdict), -(entry.severity or 0)),
+    )
+    ill = [entry for entry in leaves if entry.verdict == "unhealthy"]
+    worst_of_each = {entry.diseases or entry.symptoms: entry for entry in reversed(ill)}
+    preferred = [*ill[:1], *worst_of_each.values(), *ill[len(ill) // 2 :][:1], *leaves]
+    return list({entry.file: entry for entry in preferred}.values())[:TELLING_PHOTOS]
+
+
+def caption(entry: Entry) -> str:
+    names = [_(name) for name in entry.diseases] or wording.symptom_names(entry.symptoms)
+    return wording.capitalised(wording.all_of(names)) or wording.title(entry.verdict)
+
+
+def _main_finding(tally: Tally) -> tuple[str | None, str] | None:
+    named = (finding for finding, _count in tally.findings.most_common())
+    return next((finding for finding in named if finding != (None, "unhealthy")), None)
+
+
+def _beyond_chance(first: Score, second: Score) -> bool:
+    """Newcombe's interval for a difference, from the two Wilson intervals."""
+    low, high = sorted((first, second), key=lambda score: score.value)
+    margin = ((high.value - high.low) ** 2 + (low.high - low.value) ** 2) ** 0.5
+    return high.value - low.value > margin
