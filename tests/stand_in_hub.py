@@ -19,6 +19,7 @@ class StandInHub(ThreadingHTTPServer):
         self.private, self.gated, self.claimed_sizes = set(), set(), {}
         self.requests, self.bytes_sent = [], 0
         self.broken = self.cutting = False
+        self.viewed = {}  # the dataset viewer's rows, by split, each a photo and its other cells
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
     def repo(self, name, kind="models"):
@@ -37,6 +38,8 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         if self.server.broken:  # as behind a proxy that lets nothing through
             return self.send({}, 407)
+        if path == "/rows" or path.startswith("/cached-assets/"):
+            return self.view(path)
         if path == "/api/validate-yaml":
             return self.send({})
         if path == "/api/repos/create":
@@ -90,6 +93,18 @@ class _Handler(BaseHTTPRequestHandler):
     def entry(self, name, path):
         kind = "file" if path.is_file() else "directory"
         return {"type": kind, "path": name, "size": path.stat().st_size, "oid": COMMIT}
+
+    def view(self, path):
+        if path != "/rows":
+            split, offset = path.split("/")[2:]
+            return self.send(self.server.viewed[split][int(offset)][0])
+        query = {name: values[0] for name, values in parse_qs(urlsplit(self.path).query).items()}
+        split, offset = query["split"], int(query["offset"])
+        if split not in self.server.viewed:
+            return self.send({"error": "Not found."}, 404)
+        image = {"src": f"{self.server.url}/cached-assets/{split}/{offset}?Signature=s"}
+        row = {"image": image, **self.server.viewed[split][offset][1]}
+        return self.send({"rows": [{"row_idx": offset, "row": row}]})
 
     def create(self, request):
         if not self.logged_in():

@@ -7,6 +7,7 @@ import numpy as np
 
 from leafdemo.data import fingerprints
 from leafdemo.data.dataset import Dataset, DatasetError, Sample, Skipped
+from leafdemo.system.files import printable
 from leafdemo.photos.loading import PhotoError, load_photo
 from leafdemo.system.parallel import Progress, in_parallel, no_progress
 
@@ -24,6 +25,7 @@ class Inspection:
         for group in self.duplicates:
             samples = [dataset.samples[position] for position in group]
             names = " = ".join(f"{dataset.file_name(s)} ({', '.join(s.labels)})" for s in samples)
+            names = printable(names)
             labels_differ = len({sample.labels for sample in samples}) > 1
             splits_differ = len({sample.split for sample in samples} - {None}) > 1
             if labels_differ:
@@ -51,14 +53,14 @@ def inspect(dataset: Dataset, progress: Progress = no_progress) -> Inspection:
     results = in_parallel(_look_at, dataset.samples)
     for done, (sample, result) in enumerate(zip(dataset.samples, results, strict=True), 1):
         if isinstance(result, PhotoError):
-            skipped.append(Skipped(dataset.file_name(sample), str(result)))
+            skipped.append(Skipped(printable(dataset.file_name(sample)), str(result)))
         else:
             samples.append(replace(sample, fingerprint=result[0]))
             sizes.append(result[1])
         progress(done, len(dataset.samples))
     if not samples:
         raise DatasetError(f"No photo in {dataset.name} can be read: {skipped[0].reason}.")
-    return Inspection(dataset.keeping(samples, skipped), sizes, _duplicate_groups(samples))
+    return Inspection(dataset.keeping(samples, skipped), sizes, duplicate_groups(samples))
 
 
 def _look_at(sample: Sample) -> tuple[str, tuple[int, int]] | PhotoError:
@@ -69,18 +71,10 @@ def _look_at(sample: Sample) -> tuple[str, tuple[int, int]] | PhotoError:
     return fingerprints.fingerprint(photo), photo.info["full_size"]
 
 
-def _duplicate_groups(samples: list[Sample]) -> list[list[int]]:
-    from scipy.sparse import coo_array  # too slow an import for the other commands
-    from scipy.sparse.csgraph import connected_components
-
-    same: dict[str, list[int]] = {}
-    for position, sample in enumerate(samples):
-        same.setdefault(sample.fingerprint, []).append(position)
-    groups = list(same.values())
-    hashes = fingerprints.as_array(list(same))
-    pairs = np.array(list(fingerprints.near_pairs(hashes, hashes)))
-    _, components = connected_components(coo_array((np.ones(len(pairs)), pairs.T)))
-    merged: dict[int, list[int]] = {}
-    for component, group in zip(components, groups, strict=True):
-        merged.setdefault(component, []).extend(group)
-    return [sorted(group) for group in merged.values() if len(group) > 1]
+def duplicate_groups(samples: list[Sample]) -> list[list[int]]:
+    hashes = fingerprints.as_array([sample.fingerprint for sample in samples])
+    distinct, rows = np.unique(hashes, axis=0, return_inverse=True)
+    groups: dict[int, list[int]] = {}
+    for position, number in enumerate(fingerprints.near_groups(distinct)[rows.ravel()].tolist()):
+        groups.setdefault(number, []).append(position)
+    return [group for group in groups.values() if len(group) > 1]

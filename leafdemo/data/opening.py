@@ -8,7 +8,7 @@ from pathlib import Path
 from leafdemo import hub
 from leafdemo.data.dataset import Dataset, DatasetError
 from leafdemo.data.reader import read_dataset
-from leafdemo.data.tables import TABLE_SUFFIXES
+from leafdemo.data.sheets import TABLE_SUFFIXES
 from leafdemo.system import archives, machine
 from leafdemo.system.files import new_folder, sha256
 from leafdemo.system.parallel import Progress, no_progress
@@ -38,9 +38,9 @@ class Opener:
         raise DatasetError(f"There is no folder or file {source}, and it is not a Hub id.")
 
     def folder(self, path: Path) -> Dataset:
-        if tables := [*path.glob("*.parquet"), *path.glob("*/*.parquet")]:
+        if tables := _parquet_with_photos(path):
             stamps = sorted((str(table), table.stat().st_mtime_ns) for table in tables)
-            return self._downloaded(str(path), None, path.name, repr(stamps))
+            return self._downloaded(path, None, path.name, repr(stamps))
         return read_dataset(path, path.name, self.label_column)
 
     def zip(self, path: Path) -> Dataset:
@@ -56,17 +56,24 @@ class Opener:
         repo, revision = found
         return self._downloaded(repo, revision, repo, f"{repo}@{revision}")
 
-    def _downloaded(self, repo: str, revision: str | None, name: str, identity: str) -> Dataset:
+    def _downloaded(
+        self, source: str | Path, revision: str | None, name: str, identity: str
+    ) -> Dataset:
+        # Only Hub data sets should wait for the import of pyarrow.
+        from leafdemo.data.downloads import CHOSEN_TABLE, Download
+        from leafdemo.data.repository import Repository
+
         def download(draft: Path) -> None:
-            from leafdemo.data.downloads import Download  # `datasets` is slow to import
-
+            if isinstance(source, Path):
+                repository = Repository.on_disk(source)
+            else:
+                repository = Repository.on_hub(source, revision, self.token)
             limits = self.hub_photos, self.max_bytes
-            Download(
-                repo, revision, draft, self.label_column, *limits, self.token, self.progress
-            ).run()
+            Download(repository, draft, self.label_column, *limits, self.progress).run()
 
-        folder = self._stored(f"{identity} {self.hub_photos} {self.label_column}", download)
-        return read_dataset(folder, name)
+        folder = self._stored(f"{identity} {self.hub_photos} {self.label_column!r}", download)
+        is_answered = (folder / CHOSEN_TABLE).exists()
+        return read_dataset(folder, name, None if is_answered else self.label_column)
 
     def _stored(self, identity: str, fill: Callable[[Path], None]) -> Path:
         folder = self.store / hashlib.sha256(identity.encode()).hexdigest()[:16]
@@ -74,6 +81,15 @@ class Opener:
             with new_folder(folder) as draft:
                 fill(draft)
         return folder
+
+
+def _parquet_with_photos(folder: Path) -> list[Path]:
+    tables = [*folder.glob("*.parquet"), *folder.glob("*/*.parquet")]
+    if not tables:
+        return []
+    from leafdemo.data.parquet import holds_photos
+
+    return tables if any(map(holds_photos, tables)) else []
 
 
 def open_dataset(source: str | Path) -> Dataset:

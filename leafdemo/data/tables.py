@@ -1,227 +1,211 @@
-"""Labels and splits from a CSV or Excel file."""
+"""Finds the table in a sheet: its header, and the photo and split of each row."""
 
-import csv
-import io
-import re
-import unicodedata
-import zipfile
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter
 from dataclasses import dataclass, replace
-from itertools import product, takewhile
+from functools import cached_property
 from pathlib import Path
 from typing import cast, get_args
 
-from leafdemo.data.dataset import DatasetError, Sample, Skipped, read_split
-from leafdemo.data.folders import split_of
+from leafdemo.data import names
+from leafdemo.data.dataset import DatasetError, Sample, Skipped, Split
+from leafdemo.data.photo_index import Match, PhotoIndex
+from leafdemo.data.sheets import Sheet
 from leafdemo.labels.reader import Health, Reading, read_label
 from leafdemo.labels.vocabulary import SYMPTOMS
-from leafdemo.photos.formats import SUFFIXES
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
-_LABEL_HEADERS = (
-    r"(class |disease )?(labels?|class(es)?|category|diagnosis|diseases?|target)( names?)?"
-)
+Labels = tuple[str, ...]
+
 _SPLIT_HEADERS = {"split", "set", "subset", "partition"}
-_YES, _NO = {"1", "true", "yes", "y", "x"}, {"0", "false", "no", "n", ""}
-_INDEX_COLUMNS = {"label", "health", "symptoms"}
+_INDEX_HEADERS = {"label", "health", "symptoms"}
+_BOX_HEADERS = {"xmin", "x min", "x1", "x", "bbox", "bbox x"}
 
 
-class AmbiguousColumnsError(DatasetError):
-    """Several columns could hold the labels, and the user must choose."""
-
-    def __init__(self, table: str, choices: list[str]) -> None:
-        super().__init__(
-            f"Which column of {table} holds the labels: {', '.join(choices)}? "
-            "Choose it in the page, or with --label-column."
-        )
-        self.choices = choices
-
-
-class PhotoIndex:
-    """Finds a photo from however a table spells it: any case, with or without folders or suffix."""
-
-    def __init__(self, root: Path, photos: Sequence[Path]) -> None:
-        self.root = root
-        self._by_key: dict[str, list[Path]] = defaultdict(list)
-        for photo in photos:
-            parts = _fold(photo.relative_to(root).as_posix()).split("/")
-            for start in range(len(parts)):
-                tail = "/".join(parts[start:])
-                for key in {tail, tail.rpartition(".")[0]} - {""}:
-                    self._by_key[key].append(photo)
-
-    def find(self, cell: str) -> list[Path]:
-        parts = _fold(cell).replace("\\", "/").split("/")
-        tails = ("/".join(parts[start:]) for start in range(len(parts)))
-        return next((self._by_key[tail] for tail in tails if tail in self._by_key), [])
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
-    path: Path
+    sheet: Sheet
+    index: PhotoIndex
     header: list[str]
-    rows: list[list[str]]  # those that name a photo
     file_column: int
+    rows: list[list[str]]  # those that name a photo
+    matches: list[Match]  # for each of them
     unmatched: list[str]  # what the other rows name
 
-    def column(self, index: int) -> list[str]:
-        return [row[index] for row in self.rows]
+    @property
+    def name(self) -> str:
+        file = names.printable("/".join(self.index.parts(self.sheet.path)))
+        return f"{file} (sheet {self.sheet.title})" if self.sheet.title else file
+
+    @cached_property
+    def columns(self) -> dict[str, int]:
+        """The positions of all but the column of photos."""
+        keys = enumerate(map(names.header_key, self.header))
+        return {key: column for column, key in keys if column != self.file_column}
+
+    @property
+    def is_index(self) -> bool:
+        """Whether it states each photo's health and symptoms outright, in leafdemo's words."""
+        if not self.columns.keys() >= _INDEX_HEADERS:
+            return False
+        return any(cell.lower() in get_args(Health) for cell in self.cells(self.columns["health"]))
+
+    @property
+    def matches_by_chance(self) -> bool:
+        """As the days in a weather record may, where photos are called 1.jpg and 2.jpg."""
+        header = self.header[self.file_column]
+        numbered = all(map(names.is_number, self.cells(self.file_column)))
+        return numbered and names.is_title(header) and not names.is_file_header(header)
+
+    @cached_property
+    def split_column(self) -> int | None:
+        for key, column in self.columns.items():
+            cells = set(self.cells(column)) - {""}
+            if key in _SPLIT_HEADERS or (cells and all(map(names.split_named, cells))):
+                return column
+        return None
+
+    def cells(self, column: int) -> list[str]:
+        return [row[column] for row in self.rows]
+
+    def samples(self, labels: list[Labels], stating: bool) -> tuple[list[Sample], list[Skipped]]:
+        """Given each row's labels. `stating` takes health and symptoms from an index."""
+        missing = list(self.unmatched)
+        found = [self._sample(row, stating) for row in range(len(self.rows))]
+        closest: Counter[Path] = Counter()
+        for sample, match in zip(found, self.matches, strict=True):
+            closest[sample.path] = max(closest[sample.path], match.depth)
+        by_photo: dict[Path, list[Sample]] = {}
+        for row, sample in enumerate(found):
+            file = self.rows[row][self.file_column]
+            if self.matches[row].depth < closest[sample.path] and {"/", "\\"} & set(file):
+                missing.append(file)  # test/1.jpg is not the train/1.jpg of another row
+            else:
+                by_photo.setdefault(sample.path, []).append(replace(sample, labels=labels[row]))
+
+        samples = []
+        skipped = [
+            Skipped(f or "(a row)", f"listed in {self.name}, but not found") for f in missing
+        ]
+        for photo, entries in by_photo.items():
+            joined = tuple(dict.fromkeys(label for entry in entries for label in entry.labels))
+            if joined and not self._contradict({entry.labels for entry in entries} - {()}):
+                samples.append(replace(entries[0], labels=joined))
+            else:
+                reason = "contradictory labels" if joined else "no label"
+                skipped.append(
+                    Skipped("/".join(self.index.parts(photo)), f"{reason} in {self.name}")
+                )
+        return samples, skipped
+
+    def splits(self) -> dict[Path, Split | None]:
+        """What its column of splits says, if it has one that holds nothing else."""
+        given = [] if self.split_column is None else self.cells(self.split_column)
+        is_valid = any(given) and all(map(names.split_named, filter(None, given)))
+        if self.matches_by_chance or not is_valid:
+            return {}
+        samples = (self._sample(row, stating=False) for row in range(len(self.rows)))
+        return {sample.path: sample.split for sample in samples}
+
+    def _contradict(self, answers: set[Labels]) -> bool:
+        """A photo may have a row for each label or box, but rows may also be rival opinions."""
+        if len(answers) < 2 or not _BOX_HEADERS.isdisjoint(self.columns):
+            return False
+        if "annotator" in self.columns:
+            return len(set(map(frozenset, answers))) > 1
+        healths = {read_label(label).health for labels in answers for label in labels}
+        return healths >= {"healthy", "unhealthy"}
+
+    def _sample(self, number: int, stating: bool) -> Sample:
+        row = self.rows[number]
+        cells = {key: row[column] for key, column in self.columns.items()}
+        split = self._split(row)
+        photo = self._photo(row, self.matches[number], split)
+        if split is None and self.split_column is None:
+            split = names.innermost_split(self.index.parts(photo)[:-1])
+        stated = _stated(row[self.file_column], cells) if stating else None
+        return Sample(photo, (), split, cells.get("dataset") or cells.get("source", ""), stated)
+
+    def _split(self, row: list[str]) -> Split | None:
+        given = "" if self.split_column is None else row[self.split_column]
+        if given and not names.split_named(given):
+            raise DatasetError(
+                f"{self.name}: the split of {row[self.file_column]} is '{given}', not train, "
+                "validation or test."
+            )
+        return names.innermost_split([self.sheet.path.stem, self.sheet.title, given])
+
+    def _photo(self, row: list[str], match: Match, split: Split | None) -> Path:
+        """Of several with one name, the one that the table's place or the row's cells point to."""
+        if len(match.photos) == 1:
+            return match.photos[0]
+        hints = set(map(names.class_key, [*row, self.sheet.title]))
+
+        def fit(photo: Path) -> tuple[bool, bool, int]:
+            folders = self.index.parts(photo)[:-1]
+            in_split = split is not None and names.innermost_split(folders) == split
+            hinted = sum(names.class_key(folder) in hints for folder in folders)
+            return photo.is_relative_to(self.sheet.path.parent), in_split, hinted
+
+        fits = {
+            photo: (*fit(photo), photo.parent == self.sheet.path.parent) for photo in match.photos
+        }
+        best, second = sorted(fits, key=fits.__getitem__, reverse=True)[:2]
+        if fits[best] == fits[second]:
+            raise DatasetError(
+                f"{self.name} names {row[self.file_column]}, which fits several photos. "
+                "Give each photo's folder and suffix too."
+            )
+        return best
 
 
-def open_table(path: Path, index: PhotoIndex) -> Table | None:
-    """The table in a file, or None if none of its columns names these photos."""
-    for sheet in _sheets(path):
-        width = max(map(len, sheet), default=0)
-        rows = [row + [""] * (width - len(row)) for row in sheet if any(row)]
-        named = [{row[c] for row in rows if index.find(row[c])} for c in range(width)]
-        if width < 2 or not any(named):
-            continue
-        column = max(range(width), key=lambda c: len(named[c]))
-        above = list(takewhile(lambda row: row[column] not in named[column], rows))  # noqa: B023
-        header = _find_header([row for row in above if not _looks_like_file(row[column])])
-        body = rows[above.index(header) + 1 :] if header else rows
-        return Table(
-            path,
-            header or [f"column {c + 1}" for c in range(width)],
-            [row for row in body if row[column] in named[column]],
-            column,
-            [row[column] for row in body if row[column] not in named[column] and row != header],
-        )
-    return None
+def find_table(sheet: Sheet, index: PhotoIndex) -> Table | None:
+    """None if no column of the sheet names these photos."""
+    columns = list(zip(*sheet.rows, strict=True))
+    found = [
+        {cell: match for cell in set(cells) if (match := index.find(cell)).photos}
+        for cells in columns
+    ]
+    if not any(found):
+        return None
+
+    def likeness(column: int) -> tuple[int, bool]:
+        """Row numbers also match photos called 1.jpg and 2.jpg, so a suffix counts for more."""
+        matched = len(found[column]) + sum(map(names.has_photo_suffix, found[column]))
+        return matched, any(map(names.is_file_header, columns[column][:10]))
+
+    column = max(range(len(columns)), key=likeness)
+    matches = found[column]
+    is_sparse = 2 * len(matches) < min(len(set(columns[column])) - 1, len(index.photos))
+    if is_sparse and all(map(names.is_number, matches)):
+        return None  # a few of its measurements happen to be the names of photos
+    first = next(number for number, cell in enumerate(columns[column]) if cell in matches)
+    header = _find_header([row for row in sheet.rows[:first] if not _is_file(row[column])])
+    body = sheet.rows[sheet.rows.index(header) + 1 :] if header else sheet.rows
+    rows = [row for row in body if row[column] in matches]
+    titles = header or [""] * len(columns)
+    return Table(
+        sheet,
+        index,
+        [title or f"column {number}" for number, title in enumerate(titles, 1)],
+        column,
+        rows,
+        [matches[row[column]] for row in rows],
+        [row[column] for row in body if row[column] not in matches and row != header],
+    )
 
 
 def _find_header(rows: list[list[str]]) -> list[str] | None:
     """Of the rows above the data, the one that is no title, note or row of units."""
 
     def likeness(row: list[str]) -> tuple[int, int]:
-        names = [_header(cell) for cell in row if cell]
-        return len(names), sum(
-            bool(re.fullmatch(_LABEL_HEADERS, name)) or name in _SPLIT_HEADERS for name in names
-        )
+        known = [names.is_label_header(c) or names.header_key(c) in _SPLIT_HEADERS for c in row]
+        return sum(map(bool, row)), sum(known)
 
-    return max((row for row in rows if sum(map(bool, row)) > 1), key=likeness, default=None)
-
-
-def read_table(
-    table: Table, index: PhotoIndex, label_column: str | None = None
-) -> tuple[list[Sample], list[Skipped]]:
-    columns = {_header(name): c for c, name in enumerate(table.header) if c != table.file_column}
-    is_index = set(columns) >= _INDEX_COLUMNS and label_column is None
-    labels = (
-        [(cell,) for cell in table.column(columns["label"])]
-        if is_index
-        else _labels(table, columns, label_column)
-    )
-    samples = []
-    skipped = [
-        Skipped(file or "(a row)", f"listed in {table.path.name}, but not found")
-        for file in table.unmatched
-    ]
-    for row, names in zip(table.rows, labels, strict=True):
-        file, cells = row[table.file_column], {name: row[c] for name, c in columns.items()}
-        given = next((cells[name] for name in _SPLIT_HEADERS if name in cells), "")
-        if given and not read_split(given):
-            raise DatasetError(
-                f"{table.path.name}: the split of {file} is '{given}', not train, "
-                "validation or test."
-            )
-        split = read_split(given) or read_split(table.path.stem)
-        found = index.find(file)
-        if len(found) > 1:  # train/1.jpg and test/1.jpg, each listed in a table of its own
-            found = [
-                p for p in found if p.parent == table.path.parent or _in(p, index, split)
-            ] or found
-        if len(found) > 1:
-            raise DatasetError(f"{table.path.name} names {file}, which fits several photos.")
-        if not any(names):
-            skipped.append(Skipped(_relative(found[0], index), f"no label in {table.path.name}"))
-        else:
-            if not split and not _SPLIT_HEADERS & set(cells):
-                split = split_of(found[0].parent.relative_to(index.root).parts)
-            sample = Sample(found[0], names, split, cells.get("dataset") or cells.get("source", ""))
-            samples.append(replace(sample, stated=_stated(file, cells)) if is_index else sample)
-    return samples, skipped
+    headers = (row for row in rows if sum(map(bool, row)) > 1 or likeness(row)[1])
+    return max(headers, key=likeness, default=None)
 
 
-def _labels(table: Table, columns: dict[str, int], chosen: str | None) -> list[tuple[str, ...]]:
-    free = {
-        name: c
-        for name, c in columns.items()
-        if name not in _SPLIT_HEADERS and any(table.column(c))
-    }
-    flags = [c for name, c in free.items() if name and _holds_flags(table.column(c))]
-    named = [c for name, c in free.items() if re.fullmatch(_LABEL_HEADERS, name)]
-    texts = [c for c in free.values() if not all(map(_is_number, filter(None, table.column(c))))]
-
-    if chosen is not None:
-        if _header(chosen) not in free:
-            raise AmbiguousColumnsError(table.path.name, [table.header[c] for c in free.values()])
-        candidates = [free[_header(chosen)]]
-    elif named:
-        candidates = [c for c in named if c in texts] or named  # names say more than numbers
-    elif len(flags) > 1:
-        return _from_flags(table, flags)
-    else:
-        candidates = list(free.values())
-    if not candidates:
-        raise DatasetError(f"{table.path.name} has no column of labels.")
-    if len(candidates) > 1:
-        raise AmbiguousColumnsError(table.path.name, [table.header[c] for c in candidates])
-    if candidates[0] in flags and candidates[0] not in named:
-        return _from_flags(table, candidates)
-    return _split_cells(table.column(candidates[0]))
-
-
-def _holds_flags(cells: list[str]) -> bool:
-    """Mostly yes and no. A stray word is a slip, to be reported, but a 2 makes it a count."""
-    strays = [cell for cell in cells if cell.lower() not in _YES | _NO]
-    return 4 * len(strays) <= sum(map(bool, cells)) and not any(map(_is_number, strays))
-
-
-def _from_flags(table: Table, flags: list[int]) -> list[tuple[str, ...]]:
-    """A 0/1 column per class. Where each is a disease, a row of zeros is a healthy leaf."""
-    for row, c in product(table.rows, flags):
-        if row[c].lower() not in _YES | _NO:
-            raise DatasetError(
-                f"{table.path.name}: {table.header[c]} is '{row[c]}' for "
-                f"{row[table.file_column]}, not 0 or 1."
-            )
-    names = [table.header[c] for c in flags]
-    diseases = all(read_label(name).health == "unhealthy" for name in names)
-    nothing = "healthy" if diseases else f"not {' or '.join(names)}"
-    # Where other rows spell out their zeros, a blank row was never labelled.
-    spelled_out = any(row[c].lower() in _NO - {""} for row in table.rows for c in flags)
-    return [
-        tuple(table.header[c] for c in flags if row[c].lower() in _YES)
-        or (() if spelled_out and not any(row[c] for c in flags) else (nothing,))
-        for row in table.rows
-    ]
-
-
-def _split_cells(cells: list[str]) -> list[tuple[str, ...]]:
-    """Tell "scab rust", which is two labels, from "early blight", which is one."""
-    alone = {cell.casefold() for cell in cells}
-
-    def is_list(parts: tuple[str, ...]) -> bool:
-        symptoms = [read_label(part).symptoms for part in parts if part not in alone]
-        repeats = len({read_label(part).symptoms for part in parts}) == 1  # "cercospora spot"
-        return all(symptoms) and not (symptoms and repeats)
-
-    split = {cell: _parts(cell, "[;|]") for cell in cells}
-    for separator in ("[,+]", " "):
-        candidates = {
-            c for c, parts in split.items() if len(parts) == 1 < len(_parts(c, separator))
-        }
-        lists = {cell for cell in candidates if is_list(_parts(cell.casefold(), separator))}
-        # Where most are lists, so are those with a class that never stands alone.
-        for cell in candidates if len(lists) >= 2 * len(candidates - lists) else lists:
-            split[cell] = _parts(cell, separator)
-    return [split[cell] for cell in cells]
-
-
-def _parts(cell: str, separator: str) -> tuple[str, ...]:
-    return tuple(filter(None, (part.strip() for part in re.split(separator, cell))))
+def _is_file(cell: str) -> bool:
+    return names.is_number(cell) or names.has_photo_suffix(cell)
 
 
 def _stated(file: str, cells: dict[str, str]) -> Reading:
@@ -234,57 +218,3 @@ def _stated(file: str, cells: dict[str, str]) -> Reading:
     read = read_label(cells["label"], cells.get("crop", "").lower() or None)
     crop = None if cells.get("crop") == "" and health == "healthy" else read.crop
     return Reading(cast(Health, health), symptoms, crop, read.diseases)
-
-
-def _sheets(path: Path) -> list[list[list[str]]]:
-    try:
-        if path.suffix.lower() == ".xlsx":
-            import openpyxl
-
-            book = openpyxl.load_workbook(
-                io.BytesIO(path.read_bytes()), read_only=True, data_only=True
-            )
-            return [[[_cell(value) for value in row] for row in sheet.values] for sheet in book]
-        text = path.read_text(encoding="utf-8-sig")
-        lines = [line for line in text.splitlines()[:200] if not line.startswith("sep=")]
-        separator = max(",;\t|", key=lambda mark: sum(mark in line for line in lines))
-        rows = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-        return [[[_cell(value) for value in row] for row in rows]]
-    except UnicodeDecodeError as error:
-        raise DatasetError(
-            f"{path.name} is not UTF-8 text. Save it as 'CSV UTF-8' or xlsx."
-        ) from error
-    except (csv.Error, zipfile.BadZipFile, KeyError) as error:
-        raise DatasetError(f"{path.name} is damaged, or is not what its name says.") from error
-
-
-def _cell(value: object) -> str:
-    text = unicodedata.normalize("NFKC", "" if value is None else str(value))
-    text = " ".join(text.replace("\0", "").split())
-    return re.sub(
-        r"^(\d+)(?:[.,]0+)?(?:[eE][-+]?0+)?$", r"\1", text
-    )  # spreadsheets turn 7 into 7.0
-
-
-def _fold(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
-def _header(name: str) -> str:
-    return " ".join(re.split(r"[\s_-]+", name.lower())).strip()
-
-
-def _is_number(cell: str) -> bool:
-    return re.fullmatch(r"[-+]?[\d.,]+", cell) is not None
-
-
-def _looks_like_file(cell: str) -> bool:
-    return _is_number(cell) or Path(cell).suffix.lower() in SUFFIXES
-
-
-def _relative(photo: Path, index: PhotoIndex) -> str:
-    return photo.relative_to(index.root).as_posix()
-
-
-def _in(photo: Path, index: PhotoIndex, split: str | None) -> bool:
-    return split is not None and split_of(photo.parent.relative_to(index.root).parts) == split

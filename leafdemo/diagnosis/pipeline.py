@@ -78,9 +78,9 @@ def load_batches(
         yield batch
 
 
-def try_loading(models: Sequence[Model], path: Path) -> Image.Image | PhotoError:
+def try_loading(models: Sequence[Model], source: PhotoSource) -> Image.Image | PhotoError:
     try:
-        return load_for(models, path)
+        return load_for(models, source)
     except PhotoError as error:
         return PhotoError(error.template, **error.values)  # its traceback holds the pixels
 

@@ -136,6 +136,13 @@ def on_crop(diagnosis: Diagnosis) -> str:
     return ""
 
 
+def finding(diagnosis: Diagnosis) -> str:
+    """Of an unhealthy leaf: its disease, or else its symptom."""
+    if diagnosis.disease:
+        return _(diagnosis.disease)
+    return title(diagnosis.symptom).lower() if diagnosis.symptom else _("symptom unclear")
+
+
 def severity(diagnosis: Diagnosis) -> str:
     if diagnosis.severity is not None:
         return _("Damaged share of the leaf: {share}.", share=damage(diagnosis.severity))

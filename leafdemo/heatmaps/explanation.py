@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from leafdemo.diagnosis.verdict import verdicts
+from leafdemo.diagnosis.answer import Diagnosis
 from leafdemo.diagnosis.severity import Outline
 from leafdemo.models.lesions import lesion_model
 from leafdemo.errors import LeafdemoError
@@ -96,6 +97,13 @@ def evidence_map(
     return Explanation(
         photo, model, "evidence", target, probability, place_evidence(patches, photo)
     )
+
+
+def evidence_of(diagnosis: Diagnosis, photo: Image.Image) -> Explanation | None:
+    """The map of "why unhealthy" that came with a diagnosis."""
+    if diagnosis.evidence is None or diagnosis.p_unhealthy is None or diagnosis.verdict == "not_leaf":
+        return None
+    return evidence_map(photo, "", "unhealthy", diagnosis.p_unhealthy, diagnosis.evidence)
 
 
 def lesion_map(photo: Image.Image, outline: Outline) -> Explanation:

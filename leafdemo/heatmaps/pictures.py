@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from PIL import Image, ImageChops, ImageFilter
@@ -26,6 +27,11 @@ def palette(target: str) -> np.ndarray:
 
     name, top = ("viridis", 0.65) if target == "healthy" else ("inferno", 1)
     return matplotlib.colormaps[name](np.linspace(0, top, 256), bytes=True)[:, :3]
+
+
+def gradient(target: str) -> str:
+    """The palette as CSS colours."""
+    return ", ".join(f"#{bytes(colour).hex()}" for colour in palette(target)[::17])
 
 
 def heatmap(explanation: Explanation, keep: float = 1, side: int = DISPLAY_SIDE) -> Image.Image:
@@ -78,7 +84,7 @@ def caption(explanation: Explanation) -> str:
 
 
 def save_figure(
-    explanations: Sequence[Explanation], path: Path, opacity: float = OPACITY, keep: float = 1
+    explanations: Sequence[Explanation], file: Path | BinaryIO, opacity: float = OPACITY, keep: float = 1
 ) -> None:
     """A 16:9 PNG: the photo, then one map alone and overlaid, or several maps overlaid."""
     from matplotlib.cm import ScalarMappable
@@ -112,7 +118,7 @@ def save_figure(
     if any(e.crops for e in explanations):
         notes.append("Striped parts were cropped away before the model looked.")
     figure.supxlabel(" ".join(notes), fontsize=12, wrap=True)
-    figure.savefig(path, format="png", pil_kwargs={"compress_level": 2})
+    figure.savefig(file, format="png", pil_kwargs={"compress_level": 2})
 
 
 def _kept(heat: np.ndarray, keep: float) -> np.ndarray:

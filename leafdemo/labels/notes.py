@@ -19,3 +19,8 @@ def note_on(crop: str | None, name: str) -> dict[str, Any] | None:
         if crop is None
         else notes()["diseases"].get(f"{crop}: {name}")
     )
+
+
+def first_sentence(text: str) -> str:
+    """That of a disease's `confirm` tells it from the crop's other diseases."""
+    return text.partition(". ")[0].rstrip(".") + "."

@@ -70,6 +70,11 @@ def load_from_hub(
     )
 
 
+def is_warm(name: str) -> bool:
+    with _models_lock:
+        return any(model.name == name and model.is_warm for model in _models.values())
+
+
 def forget(name: str) -> None:
     with _models_lock:
         for key in [key for key, model in _models.items() if model.name == name]:

@@ -16,6 +16,7 @@ MAX_BYTES = 200 * 2**20
 MIN_SIDE = 16
 # A 12-megapixel JPEG decodes straight to 500 x 375, four times faster than in full.
 WORKING_SIDE = 360
+THUMBNAIL_SIDE = 240
 _STRIP_PIXELS = 2**22
 _END_OF_JPEG = b"\xff\xd9"
 
@@ -44,7 +45,7 @@ def load_photo(source: PhotoSource, short_side: int = WORKING_SIDE) -> Image.Ima
     if isinstance(source, Image.Image):
         return _upright_rgb(source, source.size, short_side)
     try:
-        with io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file:
+        with _opened(source) as file:
             return _decode(file, short_side)
     except IsADirectoryError as error:
         raise PhotoError("not a photo: a folder, with no photos in it") from error
@@ -52,9 +53,9 @@ def load_photo(source: PhotoSource, short_side: int = WORKING_SIDE) -> Image.Ima
         raise PhotoError("cannot open the file: {cause}", cause=error.strerror) from error
 
 
-def is_slow_to_decode(path: Path) -> bool:
+def is_slow_to_decode(source: Path | bytes) -> bool:
     try:
-        with path.open("rb") as file:
+        with _opened(source) as file:
             return decoding_bytes(open_image(file)) > memory.SMALL_BYTES
     except (*DAMAGE, Image.DecompressionBombError):
         return False
@@ -65,6 +66,10 @@ def fitted(photo: Image.Image, side: int) -> Image.Image:
     small = photo.copy()
     small.thumbnail((side, side), Image.Resampling.BILINEAR)
     return small
+
+
+def _opened(source: str | Path | bytes) -> BinaryIO:
+    return io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb")
 
 
 def _decode(file: BinaryIO, short_side: int) -> Image.Image:

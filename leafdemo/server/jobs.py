@@ -4,6 +4,7 @@ A job is named by what it computes from. A page asks for the jobs of its current
 is drawn, so a result for an earlier photo is never shown, and work that no page asks for is dropped.
 """
 
+import contextvars
 import logging
 import threading
 import time
@@ -58,13 +59,18 @@ class Job:
     def unwanted(self) -> bool:
         return self.patience is not None and time.monotonic() - self.asked > self.patience
 
+    def drop(self) -> None:
+        self.patience = -1
+
     def report(self, done: int, total: int) -> None:
         if self.unwanted:
             raise DroppedError
         self.done, self.total = done, total
 
 
-_Key = tuple[str, Hashable]
+Key = tuple[Hashable, ...]
+_Key = tuple[str, Key]  # with the visitor
+_ONCE = "once"
 
 
 class Jobs:
@@ -87,7 +93,7 @@ class Jobs:
     def need(
         self,
         client: Client,
-        key: Hashable,
+        key: Key,
         lane: Lane,
         work: Callable[[Progress], Any],
         patience: float | None = UNWANTED_SECONDS,
@@ -103,11 +109,27 @@ class Jobs:
             self._changed.notify_all()
             return job
 
-    def forget(self, visitor: str, matches: Callable[[Any], bool] = lambda key: True) -> None:
+    def once(self, client: Client, lane: Lane, work: Callable[[Progress], Any]) -> Job:
+        """A job whose result only its caller gets. It keeps the caller's language."""
+        context = contextvars.copy_context()
+        return self.need(client, ("", _ONCE, object()), lane, lambda report: context.run(work, report))
+
+    def knows(self, visitor: str, key: Key) -> bool:
+        with self._changed:
+            return (visitor, key) in self._finished
+
+    def remember(self, client: Client, key: Key, result: Any) -> None:
+        """What was computed anyway, on the way to something else."""
+        job = Job(client, "quick", lambda _: result, None)
+        job.future.set_result(result)
+        with self._changed:
+            self._finished[client.visitor, key] = job
+
+    def forget(self, visitor: str, matches: Callable[[Any], bool], finished: bool = True) -> None:
         """Stops a visitor's jobs, and drops their results."""
         with self._changed:
-            for jobs in (self._finished, self._unfinished):
-                for own in [own for own in jobs if own[0] == visitor and matches(own[1])]:
+            for own in [*self._unfinished, *(self._finished if finished else ())]:
+                if own[0] == visitor and own[1][1] != _ONCE and matches(own[1]):
                     self._drop(own)
 
     def forget_failures(self, visitor: str) -> None:
@@ -120,7 +142,7 @@ class Jobs:
     def _drop(self, own: _Key) -> None:
         self._finished.pop(own, None)
         if job := self._unfinished.pop(own, None):
-            job.patience = -1
+            job.drop()
             if not job.running:
                 job.future.set_exception(DroppedError())
 
@@ -170,11 +192,15 @@ class Jobs:
             del chosen, job  # or an idle worker would hold on to the result
 
     def _run(self, own: _Key, job: Job) -> None:
-        result, failure = None, None
+        result = None
+        failure: Exception | None = None
         try:
-            result = job.work(job.report)
+            result = contextvars.Context().run(job.work, job.report)
         except (LeafdemoError, DroppedError) as error:
             failure = error.with_traceback(None)  # its frames hold pixels
+            failure.__cause__ = failure.__context__ = None
+        except OSError as error:
+            failure = LeafdemoError(f"A file could not be used: {error.strerror or error}.")
         except Exception as error:
             logging.getLogger(__name__).exception("A job failed")
             failure = LeafdemoError(f"Something went wrong: {type(error).__name__}: {error}")
@@ -185,6 +211,6 @@ class Jobs:
                 job.future.set_result(result)
             if self._unfinished.get(own) is job:
                 del self._unfinished[own]
-                if not isinstance(failure, DroppedError):
+                if not isinstance(failure, DroppedError) and own[1][1] != _ONCE:
                     self._finished[own] = job
             self._changed.notify_all()

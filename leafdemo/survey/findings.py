@@ -3,6 +3,7 @@
 from datetime import date
 
 from leafdemo.diagnosis import wording
+from leafdemo.diagnosis.guidance import IF_HEALTHY, IF_UNCLEAR
 from leafdemo.evaluation.metrics import Score
 from leafdemo.labels.notes import note_on
 from leafdemo.survey.tallies import Entry, Plot, Tally
@@ -11,16 +12,6 @@ from leafdemo.system.language import N_, _, ngettext
 
 TELLING_PHOTOS = 3
 STEADY = 0.05  # a smaller change in incidence is none
-_IF_HEALTHY = (
-    N_("Nothing here calls for treatment."),
-    N_("Scout again in one to two weeks, and sooner after wet weather."),
-    N_("Look at the undersides and the lowest leaves too, where disease often starts."),
-)
-_IF_UNCLEAR = (
-    N_("Look at the affected plants again with a hand lens, on both sides of the leaf."),
-    N_("Show fresh leaves to a local adviser before you treat."),
-    N_("Mark some affected plants, and see within a week whether it spreads."),
-)
 
 
 def day(value: date | None) -> str:
@@ -80,6 +71,13 @@ def summary(tally: Tally) -> str:
     return " ".join(sentences)
 
 
+def tone(tally: Tally) -> str:
+    """The verdict whose colour stands for the whole visit."""
+    if tally.verdicts["unhealthy"]:
+        return "unhealthy"
+    return "healthy" if tally.verdicts["healthy"] > tally.verdicts["unsure"] else "unsure"
+
+
 def direction(plot: Plot) -> str | None:
     """rising, falling or steady, between the last two visits."""
     if len(plot.incidences) < 2:
@@ -110,11 +108,11 @@ def trend(plot: Plot) -> str:
 
 
 def next_steps(tally: Tally) -> list[str]:
-    if not tally.verdicts["unhealthy"] and tally.verdicts["healthy"] > tally.verdicts["unsure"]:
-        return [_(step) for step in _IF_HEALTHY]
+    if tone(tally) == "healthy":
+        return [_(step) for step in IF_HEALTHY]
     main = _main_finding(tally)
     note = note_on(*main) if main else None
-    return [_(step) for step in (note["next_steps"] if note else _IF_UNCLEAR)]
+    return [_(step) for step in (note["next_steps"] if note else IF_UNCLEAR)]
 
 
 def telling_photos(tally: Tally) -> list[Entry]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import time
 from collections.abc import Iterator
@@ -103,6 +104,11 @@ def list_files(folder: Path) -> list[Path]:
     return sorted(found)
 
 
+def printable(name: str) -> str:
+    """A file name as valid text: bytes that are not UTF-8 are spelled out."""
+    spelled = re.sub("[\udc80-\udcff]", lambda byte: f"\\x{ord(byte[0]) & 0xFF:x}", name)
+    return spelled.encode(errors="replace").decode()  # JSON can hold half a character
+
+
 def name_within(path: Path, folder: Path) -> str:
-    """As text that can be stored and shown, even if the file's name is not UTF-8."""
-    return os.fsencode(path.relative_to(folder).as_posix()).decode(errors="backslashreplace")
+    return printable(path.relative_to(folder).as_posix())

@@ -125,7 +125,7 @@ def _saved_tensors(network: Network, state: dict[str, Tensor]) -> dict[str, np.n
 
 
 def _score(run: Run, model: SavedModel, progress: float) -> None:
-    split = "test" if run.dataset.split("test") else "validation"
+    split = run.scored_split
     run.working_on(f"Scoring the {split} photos", progress)
     try:
         (card,) = evaluate_models([model], run.dataset, split).cards

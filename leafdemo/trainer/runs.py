@@ -12,6 +12,7 @@ from typing import Any, Literal
 import filelock
 from pydantic import TypeAdapter
 
+from leafdemo.data import saving
 from leafdemo.data.dataset import Dataset
 from leafdemo.errors import LeafdemoError
 from leafdemo.models.config import CONFIG, Architecture, Frozen, ModelConfig, read_config
@@ -34,7 +35,6 @@ STARTING_SECONDS = 60  # a new process takes its lock well within this
 
 State = Literal["queued", "running", "stopped", "finished", "failed", "interrupted"]
 Split = Literal["train", "validation"]
-_DATASET = TypeAdapter(Dataset)
 
 
 class Status(Frozen):
@@ -83,7 +83,7 @@ class Run:
         run = cls(folder)
         if base:
             base.save(folder / "base")
-        write_text(folder / "data.json", _DATASET.dump_json(dataset).decode())
+        write_text(folder / "data.json", saving.to_json(dataset))
         run.report(Status(state="queued", message="Starting"))
         described = {"format_version": RUN_FORMAT_VERSION, "settings": settings.model_dump()}
         write_text(folder / "run.json", json.dumps(described, indent=1))
@@ -133,7 +133,11 @@ class Run:
     @cached_property
     def dataset(self) -> Dataset:
         with self._reading("data.json") as content:
-            return _DATASET.validate_json(content)
+            return saving.from_json(content)
+
+    @property
+    def scored_split(self) -> str:
+        return "test" if self.dataset.split("test") else "validation"
 
     def base_model(self) -> SavedModel:
         """The model that this run extends."""
@@ -169,7 +173,7 @@ class Run:
         if missing := next((s.path for s in samples if not s.path.is_file()), None):
             raise LeafdemoError(f"{root} is not this run's data set: it lacks {missing.name}.")
         moved = replace(old, root=root, samples=samples)
-        write_text(self.folder / "data.json", _DATASET.dump_json(moved).decode())
+        write_text(self.folder / "data.json", saving.to_json(moved))
         return Run(self.folder)
 
     def status(self) -> Status:

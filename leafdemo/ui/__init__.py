@@ -1,1 +1,1 @@
-"""The Gradio page: one module a tab, and the only place that imports gradio."""
+"""The Gradio page, and the only place that imports gradio."""

@@ -1,122 +1,152 @@
-"""Builds the page from its tabs, and launches it."""
+"""Builds the page from its tabs and panels, and launches it."""
 
 import os
-import secrets
 import sys
 import threading
-import time
 from importlib import import_module
+from pathlib import Path
 
 import gradio as gr
 from starlette.middleware import Middleware
 
 from leafdemo import hub
+from leafdemo.models.library import load_model
+from leafdemo.reports import markup
+from leafdemo.server import network
 from leafdemo.server.gate import Gate
-from leafdemo.server.hosting import PUBLIC_UPLOAD_BYTES, Host, is_visitor_key
-from leafdemo.system import machine, memory
-from leafdemo.ui import compare, diagnose, endpoint, explain, survey, train
-from leafdemo.ui.markup import STATIC, render
-from leafdemo.ui.memory import Memory
-from leafdemo.ui.page import Page, on
+from leafdemo.server.hosting import Host
+from leafdemo.server.jobs import Client
+from leafdemo.system import devices, machine
+from leafdemo.system.language import LANGUAGES, N_, _, speaking
+from leafdemo.ui import endpoints, manual
+from leafdemo.ui.panels import about, compare, diagnose, editor, explain, header, survey, train
+from leafdemo.ui.routes import Routes
+from leafdemo.ui.visit import Server, Visit
 from leafdemo.workspace import storage
 
-LOCAL_UPLOAD_BYTES = 20 * 2**30
-QUEUE_LENGTH = 200
-SESSIONS = 500  # open pages whose heatmaps and scores are held in memory
+STATIC = Path(__file__).with_name("static")
+TABS = {
+    "diagnose": N_("Diagnose"),
+    "explain": N_("Explain"),
+    "compare": N_("Compare"),
+    "survey": N_("Survey"),
+    "train": N_("Train"),
+}
+PANELS = {
+    "header": header.PANEL,
+    "diagnose": diagnose.PANEL,
+    "explain": explain.PANEL,
+    "compare": compare.PANEL,
+    "survey": survey.PANEL,
+    "train": train.PANEL,
+    "editor": editor.PANEL,
+    "about": about.PANEL,
+}
+QUEUE_LENGTH = 400
 
 
-def build(host: Host) -> gr.Blocks:
+def panel(name: str) -> gr.HTML:
+    """A custom component, which `panels.js` keeps drawn."""
+    return gr.HTML(
+        f'<div class="leaf panel" id="{name}"></div>',
+        js_on_load="leafdemo.mount(element.firstElementChild)",
+        apply_default_css=False,
+        elem_id=f"{name}-block",
+    )
+
+
+def build(server: Server, words: gr.I18n) -> gr.Blocks:
     # Even with monitoring off, Gradio would run pandas over 10,000 records after each request.
     os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(sys.maxsize))
     os.environ.setdefault("GRADIO_ANALYTICS_MAX_EVENTS", "1")
-    with gr.Blocks(
-        title="leafdemo", analytics_enabled=False, delete_cache=(600, storage.KEPT_HOURS * 3600)
-    ) as app:
-        # Gradio's default secret changes at each start, which would part visitors from their runs.
-        visitor = gr.BrowserState("", storage_key="leafdemo-visitor", secret="leafdemo")
-
-        def recognise(key: str) -> str:
-            return key if is_visitor_key(key) else secrets.token_hex(16)
-
-        opened = on(app.load, recognise, [visitor], [visitor], quiet=True)
-        gr.HTML(render("header"))
-        with gr.Tabs() as tabs:
-            named = {
-                name: gr.Tab(name, id=name)
-                for name in ("Diagnose", "Explain", "Compare", "Survey", "Train")
-            }
-        page = Page(host, Memory(), visitor, gr.State(), tabs, opened)
-        on(page.photo.change, page.keep_photo, [visitor, page.photo], [], quiet=True)
-        with named["Diagnose"] as tab:
-            diagnose.build(page, tab)
-        with named["Explain"] as tab:
-            explain.build(page, tab)
-        with named["Compare"] as tab:
-            compare.build(page, tab)
-        with named["Train"] as tab:
-            picker = train.build(page, tab)
-        with named["Survey"] as tab:
-            survey.build(page, tab, picker)
-        endpoint.build(page)
+    with gr.Blocks(title="leafdemo", analytics_enabled=False, delete_cache=(600, 3600)) as app:
+        # Gradio's default secret changes at each start, which would part visitors from their work.
+        key = gr.BrowserState("", storage_key="leafdemo-visitor", secret="leafdemo")
+        app.load(None, [key], [key], js="(key) => leafdemo.start(key)")
+        panel("header")
+        with gr.Tabs(elem_id="tabs"):
+            for name in TABS:
+                with gr.Tab(words(f"tab_{name}"), elem_id=f"{name}-tab", render_children=True):
+                    panel(name)
+        panel("editor")
+        panel("about")
+        endpoints.add_to_blocks(server)
     return app.queue(max_size=QUEUE_LENGTH, api_open=False)
 
 
-def launch(address: str | None = None, port: int | None = None, share: bool = False) -> None:
-    address = (
-        address
-        or os.environ.get("GRADIO_SERVER_NAME")
-        or ("0.0.0.0" if machine.on_space() else "127.0.0.1")
-    )
-    host = Host.at(address, share)
-    if host.public:
-        hub.forgo_login()
+def launch(
+    address: str | None = None,
+    port: int | None = None,
+    share: bool = False,
+    public: bool = False,
+    model: str | None = None,
+) -> None:
+    usual = "0.0.0.0" if machine.on_space() else "127.0.0.1"
+    address = address or os.environ.get("GRADIO_SERVER_NAME") or usual
+    host = Host.at(address, public or share, model)
     if machine.on_zero_gpu():
         import_module("leafdemo.ui.zero_gpu")
+    devices.device()  # a wrong setting, like a wrong model, is told now and not at the first photo
+    if host.model:
+        load_model(host.model)
+    if host.public:
+        hub.forgo_login()
     os.environ["GRADIO_TEMP_DIR"] = str(storage.uploads())
     storage.uploads().mkdir(parents=True, exist_ok=True)
-    threading.Thread(target=_keep_tidy, args=[host], daemon=True).start()
-    theme = gr.themes.Default(
-        primary_hue="green",
-        neutral_hue="stone",
-        radius_size="lg",
-        font=["system-ui", "sans-serif"],  # the theme's own fonts come from Google
-        font_mono=["ui-monospace", "monospace"],
-    ).set(
-        button_primary_background_fill="*primary_700",
-        button_primary_background_fill_hover="*primary_800",
-        button_primary_background_fill_dark="*primary_700",
-        body_text_color_subdued="*neutral_600",
-        body_text_color_subdued_dark="*neutral_300",
-        block_title_text_color="*body_text_color",
-        block_label_text_color="*body_text_color_subdued",
-        input_placeholder_color="*neutral_500",
-        checkbox_border_color="*neutral_500",
-        checkbox_border_color_dark="*neutral_400",
-        color_accent="*primary_700",
-        button_large_text_size="*text_md",
-        block_info_text_color="*body_text_color_subdued",
-    )
-    build(host).launch(
+
+    server, words = Server(host), gr.I18n(**{code: _tab_titles(code) for code in LANGUAGES})
+    app = build(server, words)
+    routes = [*Routes(server, PANELS).all(), endpoints.plain_route(server), manual.ROUTE]
+    _app, _local, shared_address = app.launch(
         server_name=address,
         server_port=port,
         share=share,
-        theme=theme,
-        css_paths=STATIC / "style.css",
-        head=f"<script>{(STATIC / 'photo-input.js').read_text()}</script>",
-        app_kwargs={"middleware": [Middleware(Gate)] if host.public else []},
-        favicon_path=STATIC / "leaf.svg",
-        max_file_size=PUBLIC_UPLOAD_BYTES if host.public else LOCAL_UPLOAD_BYTES,
+        prevent_thread_lock=True,
+        theme=_theme(),
+        i18n=words,
+        head=_head(),
+        app_kwargs={"routes": routes, "middleware": [Middleware(Gate, public=host.public)]},
+        favicon_path=markup.STATIC / "mark.svg",
+        max_file_size=host.upload_bytes,
         footer_links=["api", "settings"],
-        state_session_capacity=SESSIONS,
+        state_session_capacity=500,
         run_history=False,
         ssr_mode=False,
         enable_monitoring=False,
         mcp_server=False,
     )
+    # A shared page would load Gradio's front end from Gradio's host, which our policy forbids.
+    app.share = False
+    server.addresses = [shared_address] if shared_address else network.addresses(address, app.server_port)
+    if server.addresses and not machine.on_space():
+        print(f"Other devices can open {' or '.join(server.addresses)}. The page shows a QR code.", flush=True)
+    threading.Thread(target=host.keep_tidy, daemon=True).start()
+    Visit(server, Client(host.name_for(None), "")).model(host.default_model)
+    app.block_thread()
 
 
-def _keep_tidy(host: Host) -> None:
-    while True:
-        host.storage.sweep(host.public)
-        memory.release()
-        time.sleep(storage.SWEEP_SECONDS)
+def _tab_titles(language: str) -> dict[str, str]:
+    with speaking(language):
+        return {f"tab_{name}": _(title) for name, title in TABS.items()}
+
+
+def _head() -> str:
+    """Inline, so that the page needs no further request before it works."""
+    styles = (markup.STATIC / "base.css", STATIC / "page.css")
+    scripts = (STATIC / name for name in ("storage.js", "morph.js", "photos.js", "panels.js"))
+    css, js = ("\n".join(path.read_text(encoding="utf-8") for path in paths) for paths in (styles, scripts))
+    return f"<style>{css}</style><script>window.leafdemo = {{}};\n{js}</script>"
+
+
+def _theme() -> gr.Theme:
+    return gr.themes.Default(
+        primary_hue="green",
+        neutral_hue="stone",
+        font=["system-ui", "sans-serif"],  # the theme's own fonts come from Google
+        font_mono=["ui-monospace", "monospace"],
+    ).set(
+        body_background_fill="var(--paper)",
+        body_background_fill_dark="var(--paper)",
+        body_text_color_subdued="var(--quiet)",
+        body_text_color_subdued_dark="var(--quiet)",
+    )

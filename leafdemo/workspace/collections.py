@@ -58,6 +58,16 @@ def create(db: Connection, name: str) -> str:
     return made
 
 
+def rename(db: Connection, collection: str, name: str) -> None:
+    if not name or any(other.name == name and other.id != collection for other in every(db)):
+        raise WorkspaceError("Give the collection a name that no other has.")
+    db.execute("UPDATE collections SET name = ? WHERE id = ?", [name, collection])
+
+
+def set_farm(db: Connection, collection: str, farm: str) -> None:
+    db.execute("UPDATE collections SET farm = ? WHERE id = ?", [farm, collection])
+
+
 def changed(db: Connection, collection: str) -> None:
     db.execute("UPDATE collections SET revision = revision + 1 WHERE id = ?", [collection])
 
@@ -115,14 +125,30 @@ def count_matching(db: Connection, collection: str, filters: Filters) -> int:
     return db.execute(f"SELECT count(*) FROM ({query})", values).fetchone()[0]
 
 
-def skipped(db: Connection, collection: str) -> list[Skipped]:
-    rows = db.execute("SELECT file, reason FROM skipped WHERE collection = ?", [collection])
+def skipped(db: Connection, collection: str, limit: int = -1) -> list[Skipped]:
+    rows = db.execute("SELECT file, reason FROM skipped WHERE collection = ? LIMIT ?", [collection, limit])
     return [Skipped(*row) for row in rows]
 
 
 def plot_notes(db: Connection, collection: str) -> dict[str, str]:
     rows = db.execute("SELECT plot, note FROM plot_notes WHERE collection = ?", [collection])
     return {plot: note for plot, note in rows}
+
+
+def put_plot_note(db: Connection, collection: str, plot: str, note: str) -> None:
+    row = get(db, collection).id, plot, note
+    db.execute("INSERT OR REPLACE INTO plot_notes VALUES (?, ?, ?)", row)
+
+
+def draft(db: Connection, collection: str) -> dict[str, str]:
+    """What has been chosen and typed for its next run."""
+    row = db.execute("SELECT draft FROM collections WHERE id = ?", [collection]).fetchone()
+    return json.loads(row[0]) if row else {}
+
+
+def keep_draft(db: Connection, collection: str, changes: Mapping[str, str | None]) -> None:
+    kept = {name: value for name, value in {**draft(db, collection), **changes}.items() if value is not None}
+    db.execute("UPDATE collections SET draft = ? WHERE id = ?", [json.dumps(kept), collection])
 
 
 def result(db: Connection, collection: str, kind: str, computed_from: object = None) -> Any:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from leafdemo.models.shipped import DEFAULT_MODEL
-from leafdemo.system.files import remove
+from leafdemo.system.files import printable, remove
 from leafdemo.workspace import photos
 from leafdemo.workspace.photos import Photo
 from leafdemo.workspace.store import Connection, WorkspaceError, prefer, preferences
@@ -28,26 +28,30 @@ def read(db: Connection) -> Current:
     return Current(plant, shown, chosen.get("crop", ""), chosen.get("model", ""))
 
 
-def take_file(workspace: Workspace, file: Path, name: str, same_plant: bool = False) -> None:
+def take_file(workspace: Workspace, file: Path, same_plant: bool = False, crop: str | None = None) -> Photo:
     """Moves a file of the workspace's into the store, as the current photo."""
     photo_id = photos.new_id()
-    photo = Photo(photo_id, None, name, photos.owned_path(photo_id))
+    photo = Photo(photo_id, None, printable(file.name), photos.owned_path(photo_id))
     (workspace.folder / photos.FOLDER).mkdir(exist_ok=True)
     file.replace(workspace.folder / photo.path)
     try:
         with workspace.store.writing() as db:
             earlier = [own.id for own in read(db).plant] if same_plant else []
             if len(earlier) >= MAX_LEAVES:
-                raise WorkspaceError(
-                    "A plant takes up to {limit} photos. The Survey tab takes thousands.",
-                    limit=MAX_LEAVES,
-                )
+                raise too_many_leaves()
             photos.insert(db, photo)
+            if crop is not None:
+                prefer(db, crop=crop)
             dropped = _set_plant(db, [*earlier, photo_id], photo_id)
     except BaseException:
         remove(workspace.folder / photo.path)
         raise
     workspace.remove_files(dropped)
+    return photo
+
+
+def too_many_leaves() -> WorkspaceError:
+    return WorkspaceError("A plant takes up to {limit} photos. The Survey tab takes thousands.", limit=MAX_LEAVES)
 
 
 def show(workspace: Workspace, photo_id: str) -> None:

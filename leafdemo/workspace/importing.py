@@ -17,7 +17,7 @@ from leafdemo.errors import LeafdemoError
 from leafdemo.labels.reader import read_label
 from leafdemo.models.config import Frozen
 from leafdemo.photos.formats import is_photo
-from leafdemo.photos.loading import PhotoError, fitted, load_photo
+from leafdemo.photos.loading import THUMBNAIL_SIDE, PhotoError, fitted, load_photo
 from leafdemo.photos.metadata import read_metadata
 from leafdemo.survey.places import DateQuestion, Place, places_of
 from leafdemo.system import archives
@@ -29,7 +29,6 @@ from leafdemo.workspace.photos import Facts, Photo
 from leafdemo.workspace.store import Connection, WorkspaceError
 from leafdemo.workspace.workspace import Workspace
 
-THUMBNAIL_SIDE = 240
 SAVED_AT_ONCE = 64
 
 

@@ -85,6 +85,14 @@ def find(db: Connection, ids: Iterable[str]) -> list[Photo]:
     return [from_row(row) for row in rows if row]
 
 
+def at(db: Connection, path: Path, workspace: Path) -> Photo | None:
+    """The photo of any collection that lies at a path, as a run's data set has it."""
+    if path.parent == workspace / FOLDER:
+        return next(iter(find(db, [path.stem])), None)
+    row = db.execute("SELECT * FROM photos WHERE path = ?", [os.fsencode(path.as_posix())]).fetchone()
+    return from_row(row) if row else None
+
+
 def insert(db: Connection, photo: Photo) -> None:
     facts = _FACTS.dump_json(photo.facts).decode()
     fixed = photo.id, photo.collection, photo.name, os.fsencode(photo.path.as_posix()), facts

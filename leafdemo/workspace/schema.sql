@@ -6,6 +6,7 @@ CREATE TABLE collections (
     id TEXT PRIMARY KEY,
     name TEXT NOT NULL,
     farm TEXT NOT NULL DEFAULT '',
+    draft TEXT NOT NULL DEFAULT '{}',  -- of its next training run
     revision INTEGER NOT NULL DEFAULT 0  -- rises with each change to its photos or labels
 );
 

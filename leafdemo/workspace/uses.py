@@ -86,6 +86,7 @@ def as_survey(store: Store, collection: str, model: str, said: Guessed) -> Surve
             checked = photo.labelled_by == "person" and read.health != "unknown"
             if checked and photo.crop and read.health == "unhealthy" and not read.diseases:
                 read = replace(read, crop=photo.crop)
+            diagnosis = replace(diagnosis, labels={})
             day = date.fromisoformat(photo.date) if photo.date else None
             place = photo.plot, day, photo.facts.position
             entries.append(

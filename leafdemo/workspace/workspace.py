@@ -41,6 +41,11 @@ class Workspace:
             raise WorkspaceError("That upload is not valid. Reload the page and try again.")
         return self.folder / "inbox" / name
 
+    def scratch_file(self) -> Path:
+        """For a download. `tidy` removes one that was never fetched."""
+        (self.folder / "inbox").mkdir(parents=True, exist_ok=True)
+        return self.inbox(photos.new_id())
+
     def room(self) -> int:
         """How many more bytes may be stored."""
         if not self.public:

@@ -1,3 +1,5 @@
+import os
+import sys
 import unicodedata
 import zipfile
 from collections import Counter
@@ -8,18 +10,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from leafdemo import LeafdemoError
+from leafdemo.data import saving
 from leafdemo.data.dataset import DatasetError
 from leafdemo.data.inspection import inspect
 from leafdemo.data.opening import Opener, open_dataset
+from leafdemo.data.questions import LabelQuestion
 from leafdemo.data.splits import complete_splits
-from leafdemo.data.tables import AmbiguousColumnsError
 from tests import drawn
-
-
-def with_photos(root, *names):
-    for seed, name in enumerate(names):
-        drawn.save(drawn.leaf(seed=seed), root / name, format="JPEG")
-    return root
+from tests.data.layouts import with_photos
 
 
 def labelled(dataset):
@@ -88,6 +86,14 @@ def test_split_folders_in_a_wrapper_with_litter(tmp_path):
         (["plot1/rust", "plot1/healthy", "plot2/rust", "plot2/healthy"], ["healthy", "rust"]),
         (["rust/train", "rust/test", "healthy/train"], ["healthy", "rust"]),
         (["cat/images", "dog/images"], ["cat", "dog"]),
+        (["cat/a", "dog/a"], ["cat/a", "dog/a"]),
+        (["cat/2026-05-01", "dog/day 2"], ["cat", "dog"]),
+        (["finca A/Rost", "finca A/Gesund", "finca B/Rost"], ["Gesund", "Rost"]),
+        (["north/healthy", "north/odd", "south/odd"], ["healthy", "odd"]),
+        (["Bean/rust", "Teff/rust", "Teff/healthy"], ["Bean/rust", "Teff/healthy", "Teff/rust"]),
+        (["north/Bean/rust", "south/Bean/rust", "south/Teff/rust"], ["Bean/rust", "Teff/rust"]),
+        (["rust/Bean", "rust/Maize", "healthy/Bean"], ["healthy/Bean", "rust/Bean", "rust/Maize"]),
+        (["entrenamiento/gato", "prueba/gato", "prueba/perro"], ["gato", "perro"]),
     ],
 )
 def test_nested_class_folders(tmp_path, folders, classes):
@@ -168,7 +174,7 @@ def test_names_with_spaces_are_one_class(three, names):
 
 def test_ambiguous_columns_are_asked_about(three):
     (three / "l.csv").write_text("file,first,second\n1.jpg,a,c\n2.jpg,b,c\n3.jpg,a,d\n")
-    with pytest.raises(AmbiguousColumnsError) as asked:
+    with pytest.raises(LabelQuestion) as asked:
         open_dataset(three)
     assert asked.value.choices == ["first", "second"]
     assert Opener(label_column="second").folder(three).classes == ["c", "d"]
@@ -193,6 +199,25 @@ def test_no_photo_is_dropped_silently(three):
         "images/4.jpg": "not a photo: the file is empty",
         "9.jpg": "listed in l.csv, but not found",
     }
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_names_that_are_not_utf8_are_saved_and_read_back(tmp_path):
+    odd = os.fsdecode(b"caf\xe9")
+    root = with_photos(tmp_path / odd, f"rust/{odd}.jpg", f"{odd}/1.jpg")
+    (root / f"rust/{odd}.png").touch()
+    dataset = inspect(open_dataset(root)).dataset
+    assert (dataset.name, dataset.classes) == (r"caf\xe9", [r"caf\xe9", "rust"])
+    assert dataset.skipped[0].file == r"rust/caf\xe9.png"
+    assert saving.from_json(saving.to_json(dataset).encode()) == dataset
+
+
+def test_a_zip_of_zips(tmp_path, leaves):
+    (tmp_path / "set").mkdir()
+    for kind in drawn.MARKS:
+        drawn.zipped(leaves / kind, tmp_path / f"set/{kind}.zip")
+    dataset = open_dataset(drawn.zipped(tmp_path / "set", tmp_path / "set.zip"))
+    assert dataset.counts() == dict.fromkeys(drawn.MARKS, 20)
 
 
 def test_duplicates_are_found_and_stay_on_one_side(tmp_path):

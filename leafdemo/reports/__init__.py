@@ -1,0 +1,1 @@
+"""HTML that the page and the printable reports share, and those reports."""
