@@ -1,0 +1,1 @@
+"""Drawn leaves, healthy and diseased, for examples and tests that need no outside photo."""
