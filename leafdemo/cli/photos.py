@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from leafdemo.cli.outputs import Recogniser, check_output
 from leafdemo.cli.terminal import note, printable, progress_bar
 from leafdemo.diagnosis import wording
 from leafdemo.diagnosis.answer import Diagnosis
@@ -17,18 +18,28 @@ from leafdemo.photos.loading import PhotoError
 from leafdemo.system.files import list_files, replacing
 from leafdemo.system.spreadsheets import as_csv
 
+_MAPS: dict[str, Recogniser] = {
+    ".png": lambda start: start.startswith(b"\x89PNG") and b"Software\0leafdemo" in start,
+    ".npy": lambda start: start.startswith(b"\x93NUMPY"),
+}
+
 
 def diagnose(options: Namespace) -> int:
     paths = [photo for path in options.photos for photo in _photos_in(path)]
     model = load_model(options.model)
     columns = ["file", "verdict", "p_unhealthy", "symptom", "crop", "disease", "top_label"]
-    columns += [*model.config.known_symptoms, "error"]
+    columns += [*model.config.known_symptoms, "error", "severity"]
     if options.csv:
         print(as_csv([columns]), end="")
-    failed = False
-    for path, result in zip(paths, diagnose_files(model, paths, options.crop), strict=True):
+    failed, warned = False, set()
+    for path, result in zip(
+        paths, diagnose_files(model, paths, options.crop, options.severity), strict=True
+    ):
         failed |= isinstance(result, PhotoError)
         fields = as_json(str(path), result)
+        if (warning := fields.get("crop_warning")) and options.csv and warning not in warned:
+            warned.add(warning)
+            note(f"{path}: {warning}")
         if options.json:
             print(json.dumps(fields), flush=True)
         elif options.csv:
@@ -42,14 +53,12 @@ def diagnose(options: Namespace) -> int:
 
 
 def explain(options: Namespace) -> None:
-    from leafdemo.heatmaps import faithfulness, pictures
+    from leafdemo.heatmaps import pictures
     from leafdemo.heatmaps.explanation import explain_photo
 
-    suffix = options.out.suffix.lower()
-    if suffix not in {".png", ".npy"}:
-        raise LeafdemoError("--out must end in .png for a figure, or .npy for the numbers.")
-    if options.out.resolve() == options.photo.resolve():
-        raise LeafdemoError("--out is the photo itself. Choose another name.")
+    suffix = check_output(options.out, _MAPS, [options.photo])
+    if options.check and options.method == "lesions":
+        raise LeafdemoError("--check tests a heatmap, and the lesion mask is none.")
     model = load_model(options.model)
     photo = load_for([model], options.photo)
     with progress_bar("Explaining") as progress:
@@ -62,6 +71,8 @@ def explain(options: Namespace) -> None:
                 np.save(file, np.nan_to_num(explanation.heat))
     note(f"{pictures.caption(explanation)}. Saved {options.out}")
     if options.check:
+        from leafdemo.heatmaps import faithfulness  # which imports torch
+
         print(faithfulness.check(model, explanation).verdict)
 
 
@@ -73,6 +84,12 @@ def _photos_in(path: Path) -> list[Path]:
 def _in_words(result: Diagnosis | PhotoError) -> str:
     if isinstance(result, PhotoError):
         return f"error: {result}"
-    disease = wording.likely_disease(result)
-    summary = ". ".join(filter(None, [wording.headline(result), disease, wording.detail(result)]))
-    return "\n  ".join([summary, *wording.cautions(result)])
+    summary = ". ".join(
+        filter(None, [wording.headline(result), wording.on_crop(result), wording.detail(result)])
+    )
+    lines = [summary, wording.severity(result), result.crop_warning, *wording.cautions(result)]
+    if result.suggested_crop and not result.crop and result.verdict == "unhealthy":
+        lines.append(
+            f"Is this {result.suggested_crop}? Name the crop with --crop to get the disease."
+        )
+    return "\n  ".join(filter(None, lines))

@@ -3,32 +3,44 @@
 import os
 import threading
 from argparse import Namespace
+from contextlib import suppress
+from pathlib import Path
 
-from leafdemo.cli.scores import print_scores
-from leafdemo.cli.terminal import dataset_from, note, progress_bar
-from leafdemo.data.inspection import Inspection, inspect
+from leafdemo.cli.datasets import describe, inspected, print_scores
+from leafdemo.cli.terminal import note, pairs, print_table, progress_bar
 from leafdemo.errors import LeafdemoError
+from leafdemo.evaluation.tables import score_table
+from leafdemo.labels.reader import read_crop
+from leafdemo.models.library import load_model
 from leafdemo.system import machine
-from leafdemo.trainer.planning import plan_run, unused_folder
+from leafdemo.trainer.baseline import beside_shipped
+from leafdemo.trainer.planning import plan_run, unused_folder, warnings_for
 from leafdemo.trainer.recipes import settings_for
 from leafdemo.trainer.runs import Run
-from leafdemo.trainer.settings import OPTIONS
-
-_CASES_SHOWN = 5
+from leafdemo.trainer.settings import EXTEND, OPTIONS
 
 
 def train(options: Namespace) -> None:
     if int(os.environ.get("WORLD_SIZE", 1)) > 1:
         raise LeafdemoError("Make the run with --plan-only, then launch `resume` on every process.")
-    changes = {name: getattr(options, name) for name in (*OPTIONS, "track")}
-    settings = settings_for(options.recipe, options.quick, **changes)
+    changes = {name: getattr(options, name) for name in (*OPTIONS, "track", "extend", "crop")}
+    recipe = options.recipe or (EXTEND if options.extend else "default")
+    settings = settings_for(
+        recipe, options.quick, notes=pairs(options.note, "CLASS=TEXT"), **changes
+    )
     settings.require_trackers()
-    dataset = dataset_from(options)
-    with progress_bar("Checking photos") as progress:
-        inspection = inspect(dataset, progress)
-    _describe(inspection)
+    base = load_model(settings.extend) if settings.extend else None
+    inspection = inspected(options)
+    describe(inspection)
+    dataset = inspection.dataset
+    if base:  # a card must not name a folder of this computer
+        settings = settings.changed(
+            extend=Path(base.name).name, crop=settings.crop or read_crop(dataset.name)
+        )
+    for warning in warnings_for(dataset, settings):
+        note(warning)
     folder = options.out or unused_folder(machine.home() / "runs", dataset.name)
-    run = plan_run(inspection, settings, folder)
+    run = plan_run(inspection, settings, folder, base)
     sizes = ", ".join(f"{len(run.dataset.split(s)):,} {s}" for s in ("train", "validation", "test"))
     note(
         f"Run folder: {run.folder}\nPhotos: {sizes}; "
@@ -48,14 +60,6 @@ def resume(options: Namespace) -> None:
     if options.data:
         run = run.move_photos(options.data)
     _train_aloud(run)
-
-
-def _describe(inspection: Inspection) -> None:
-    dataset = inspection.dataset
-    for name, count in sorted(dataset.counts().items()):
-        note(f"{count:7,}  {name}  (read as: {dataset.readings[name].meaning})")
-    for title, cases in inspection.findings():
-        note(f"{title}: {len(cases):,}\n  " + "\n  ".join(cases[:_CASES_SHOWN]))
 
 
 def _train_aloud(run: Run) -> None:
@@ -90,4 +94,13 @@ def _train_aloud(run: Run) -> None:
     if scores := run.scores():
         print(f"Scores on the {scores['split']} split, with 95% intervals\n")
         print_scores([scores])
+        if left_out := scores["trained_on_these"]:
+            print(f"{left_out} more photos were left out, as it had learnt from them.")
+    if scores and run.settings.extend:
+        with suppress(LeafdemoError):
+            both = beside_shipped(run)
+            print("Beside the shipped model, on the same photos\n")
+            print_table(
+                score_table(both["models"], ["accuracy", "health", "diagnosis"], sources=False)
+            )
     note(f"{run.status().message}\nUse it with --model {run.folder}")

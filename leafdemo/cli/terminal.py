@@ -1,14 +1,12 @@
 """What the commands share: progress bars, tables and opening a data set."""
 
 import sys
-from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from tqdm import tqdm
 
-from leafdemo.data.dataset import Dataset
-from leafdemo.data.opening import HUB_PHOTOS, Opener
+from leafdemo.errors import LeafdemoError
 from leafdemo.system.parallel import Progress
 
 
@@ -38,9 +36,7 @@ def print_table(rows: list[list[str]]) -> None:
         print(printable("  ".join(map(str.ljust, row, widths)).rstrip()))
 
 
-def dataset_from(options: Namespace) -> Dataset:
-    with progress_bar("Fetching photos") as progress:
-        photos = max(1, options.hub_photos or HUB_PHOTOS)
-        opener = Opener(label_column=options.label_column, hub_photos=photos, progress=progress)
-        dataset = opener.anywhere(options.dataset)
-    return dataset.reading_as(dict(correction.rpartition("=")[::2] for correction in options.read))
+def pairs(texts: list[str], form: str) -> dict[str, str]:
+    if wrong := [text for text in texts if "=" not in text]:
+        raise LeafdemoError(f"'{wrong[0]}' should look like {form}.")
+    return {name: text for name, _, text in (text.partition("=") for text in texts)}

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from leafdemo.data.dataset import Sample
 from leafdemo.data.names import innermost_split, is_condition, is_place, split_named
-from leafdemo.system.files import printable
 from leafdemo.labels.reader import read_label
+from leafdemo.system.files import printable
 
 _PACKAGING = {"images", "image", "img", "imgs", "photos", "pictures", "jpegimages"}
 

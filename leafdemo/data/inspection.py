@@ -7,8 +7,8 @@ import numpy as np
 
 from leafdemo.data import fingerprints
 from leafdemo.data.dataset import Dataset, DatasetError, Sample, Skipped
-from leafdemo.system.files import printable
 from leafdemo.photos.loading import PhotoError, load_photo
+from leafdemo.system.files import printable
 from leafdemo.system.parallel import Progress, in_parallel, no_progress
 
 

@@ -8,6 +8,7 @@ from functools import lru_cache
 from leafdemo.data.dataset import Split, read_split
 from leafdemo.labels.reader import Reading, read_label
 from leafdemo.photos.formats import SUFFIXES
+from leafdemo.system.files import printable
 
 
 def tidy_text(text: str) -> str:

@@ -12,13 +12,12 @@ from leafdemo.data.label_files import LABEL_SUFFIXES, LabelFiles, find_label_fil
 from leafdemo.data.labelling import choose_labels
 from leafdemo.data.listing import Listing
 from leafdemo.data.names import class_key, has_photo_suffix
-from leafdemo.system.files import printable
 from leafdemo.data.photo_index import PhotoIndex
 from leafdemo.data.questions import NoLabelsError
 from leafdemo.data.sheets import SPREADSHEET_SUFFIXES, require_utf8
 from leafdemo.labels.reader import read_labels
 from leafdemo.photos.formats import is_photo
-from leafdemo.system.files import list_files
+from leafdemo.system.files import list_files, printable
 
 _ARCHIVE_SUFFIXES = {".zip", ".rar", ".7z", ".tar", ".gz", ".tgz"}
 

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from leafdemo.data.dataset import DatasetError
-from leafdemo.system.files import printable
 from leafdemo.data.names import tidy_text
 from leafdemo.data.records import names_in, rows_of
+from leafdemo.system.files import printable
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 SPREADSHEET_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)

@@ -43,10 +43,14 @@ def guidance(diagnosis: Diagnosis, config: ModelConfig) -> Guidance:
 
 def _candidates(diagnosis: Diagnosis) -> dict[str, str]:
     rivals = wording.likely_diseases(diagnosis)
-    names = rivals if len(rivals) > 1 else [] if diagnosis.crop_doubt else list(diagnosis.candidates)
+    names = (
+        rivals if len(rivals) > 1 else [] if diagnosis.crop_doubt else list(diagnosis.candidates)
+    )
     notes = {name: note for name in names if (note := note_on(diagnosis.crop, name))}
     if notes or diagnosis.symptom or diagnosis.diseases:
         return {_(name): first_sentence(_(note["confirm"])) for name, note in notes.items()}
     likeliest = enumerate(list(diagnosis.symptoms.items())[:CANDIDATE_SYMPTOMS])
     symptoms = [name for rank, (name, p) in likeliest if rank < 2 or p > LEAST_LIKELY]
-    return {wording.title(name): _(note["looks"]) for name in symptoms if (note := note_on(None, name))}
+    return {
+        wording.title(name): _(note["looks"]) for name in symptoms if (note := note_on(None, name))
+    }

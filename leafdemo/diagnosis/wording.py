@@ -19,6 +19,7 @@ _TITLES = {
     "healthy": N_("Healthy"),
     "unhealthy": N_("Unhealthy"),
     "unsure": N_("Not sure"),
+    "unknown": N_("Unknown"),
 }
 # The least severity for each word.
 _GRADES = ((0.25, N_("severe")), (0.1, N_("moderate")), (0.01, N_("slight")), (0, N_("trace")))
@@ -141,6 +142,16 @@ def finding(diagnosis: Diagnosis) -> str:
     if diagnosis.disease:
         return _(diagnosis.disease)
     return title(diagnosis.symptom).lower() if diagnosis.symptom else _("symptom unclear")
+
+
+def short_answer(diagnosis: Diagnosis) -> str:
+    if diagnosis.verdict != "unhealthy":
+        return title(diagnosis.verdict or next(iter(diagnosis.labels))).lower()
+    if diagnosis.other_symptoms:
+        return all_of(symptom_names(diagnosis.shown_symptoms))
+    return (
+        finding(diagnosis) if diagnosis.symptom or diagnosis.disease else title("unhealthy").lower()
+    )
 
 
 def severity(diagnosis: Diagnosis) -> str:

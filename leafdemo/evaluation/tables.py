@@ -1,6 +1,6 @@
 """Scores laid out as a table, for the terminal, the page and model cards alike."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from leafdemo.data.sources import describe_source, source_heading
@@ -11,12 +11,14 @@ _SETTINGS = ("field", "lab", "other")
 
 
 def score_table(
-    cards: Sequence[dict[str, Any]], shown: Sequence[str] = tuple(SCORE_TITLES)
+    cards: Sequence[dict[str, Any]],
+    shown: Sequence[str] = tuple(SCORE_TITLES),
+    sources: bool = True,
 ) -> list[list[str]]:
     """A header and a row for each source and model, from scorecards in their JSON form."""
     cells = [
         (source, card["model"], card["scores"].get(source, {}))
-        for source in _sources(cards)
+        for source in (_sources(cards) if sources else [ALL])
         for card in cards
     ]
     names = [name for name in shown if any(name in scores for *_, scores in cells)]
@@ -26,20 +28,9 @@ def score_table(
         if scores.keys() & set(names)
     ]
     table = [["Photos", "Model", *(SCORE_TITLES[name] for name in names)], *rows]
+    if not sources:
+        return [row[1:] for row in table]
     return table if len(cards) > 1 else [[row[0], *row[2:]] for row in table]
-
-
-def source_table(cards: Sequence[dict[str, Any]], titles: Mapping[str, str]) -> list[list[str]]:
-    """A row for each model, with health / diagnosis in per cent for each source of leaves."""
-    sources = [name for name in _sources(cards) if describe_source(name).setting != "other"]
-
-    def pair(scores: dict[str, Any]) -> str:
-        return " / ".join(f"{100 * scores[name]['value']:.1f}" for name in ("health", "diagnosis"))
-
-    rows = [
-        [titles[card["model"]], *(pair(card["scores"][name]) for name in sources)] for card in cards
-    ]
-    return [["Model", *map(source_heading, sources)], *rows]
 
 
 def _sources(cards: Sequence[dict[str, Any]]) -> list[str]:

@@ -6,14 +6,14 @@ from difflib import get_close_matches
 import numpy as np
 from PIL import Image
 
-from leafdemo.diagnosis.verdict import verdicts
 from leafdemo.diagnosis.answer import Diagnosis
 from leafdemo.diagnosis.severity import Outline
-from leafdemo.models.lesions import lesion_model
+from leafdemo.diagnosis.verdict import verdicts
 from leafdemo.errors import LeafdemoError
 from leafdemo.heatmaps.evidence import place_evidence
 from leafdemo.heatmaps.methods import METHODS
-from leafdemo.models.model import WHOLE_PHOTO, Box, Model, Output
+from leafdemo.models.lesions import lesion_model
+from leafdemo.models.model import WHOLE_PHOTO, Box, Model
 from leafdemo.models.prediction import Prediction, predict
 from leafdemo.system.parallel import Progress, no_progress
 
@@ -101,7 +101,11 @@ def evidence_map(
 
 def evidence_of(diagnosis: Diagnosis, photo: Image.Image) -> Explanation | None:
     """The map of "why unhealthy" that came with a diagnosis."""
-    if diagnosis.evidence is None or diagnosis.p_unhealthy is None or diagnosis.verdict == "not_leaf":
+    if (
+        diagnosis.evidence is None
+        or diagnosis.p_unhealthy is None
+        or diagnosis.verdict == "not_leaf"
+    ):
         return None
     return evidence_map(photo, "", "unhealthy", diagnosis.p_unhealthy, diagnosis.evidence)
 

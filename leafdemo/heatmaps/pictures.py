@@ -10,9 +10,9 @@ import numpy as np
 from PIL import Image, ImageChops, ImageFilter
 
 from leafdemo.diagnosis import wording
+from leafdemo.diagnosis.severity import BACKGROUND, LESION, Outline
 from leafdemo.heatmaps.explanation import Explanation
 from leafdemo.heatmaps.methods import METHODS
-from leafdemo.diagnosis.severity import BACKGROUND, LESION, Outline
 from leafdemo.photos.loading import fitted
 
 OPACITY = 0.7
@@ -84,7 +84,10 @@ def caption(explanation: Explanation) -> str:
 
 
 def save_figure(
-    explanations: Sequence[Explanation], file: Path | BinaryIO, opacity: float = OPACITY, keep: float = 1
+    explanations: Sequence[Explanation],
+    file: Path | BinaryIO,
+    opacity: float = OPACITY,
+    keep: float = 1,
 ) -> None:
     """A 16:9 PNG: the photo, then one map alone and overlaid, or several maps overlaid."""
     from matplotlib.cm import ScalarMappable
@@ -118,7 +121,9 @@ def save_figure(
     if any(e.crops for e in explanations):
         notes.append("Striped parts were cropped away before the model looked.")
     figure.supxlabel(" ".join(notes), fontsize=12, wrap=True)
-    figure.savefig(file, format="png", pil_kwargs={"compress_level": 2})
+    figure.savefig(
+        file, format="png", metadata={"Software": "leafdemo"}, pil_kwargs={"compress_level": 2}
+    )
 
 
 def _kept(heat: np.ndarray, keep: float) -> np.ndarray:

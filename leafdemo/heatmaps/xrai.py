@@ -7,7 +7,7 @@ from skimage.morphology import disk
 from skimage.segmentation import felzenszwalb
 from torch import Tensor
 
-from leafdemo.heatmaps.gradients import attribute, smoothed
+from leafdemo.heatmaps.gradients import attribute
 from leafdemo.heatmaps.subject import Subject
 from leafdemo.system.parallel import in_parallel
 

@@ -29,12 +29,18 @@ _trunks: WeakValueDictionary[str, Any] = WeakValueDictionary()
 
 
 class SavedModel(Model):
-    def __init__(self, name: str, config: ModelConfig, tensors: dict[str, np.ndarray]) -> None:
+    def __init__(
+        self,
+        name: str,
+        config: ModelConfig,
+        tensors: dict[str, np.ndarray],
+        folder: Path | None = None,
+    ) -> None:
         if config.architecture is None:
             raise LeafdemoError(f"The config of {name} describes no network.")
         super().__init__(name, config, config.architecture.size)
         self.architecture: Architecture = config.architecture
-        self.tensors = tensors
+        self.tensors, self.folder = tensors, folder
         if "centre" in tensors:
             parts = (tensors[part] for part in TrainingDistribution._fields)
             self.distribution = TrainingDistribution(*parts)
@@ -61,7 +67,7 @@ class SavedModel(Model):
         except safetensors.SafetensorError as error:
             raise LeafdemoError(f"The {WEIGHTS} of {name} is damaged or cut off.") from error
         try:
-            return cls(name, config, tensors)
+            return cls(name, config, tensors, folder)
         except KeyError as error:
             raise LeafdemoError(f"The {WEIGHTS} of {name} lacks the tensor {error}.") from error
 

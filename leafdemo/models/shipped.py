@@ -10,7 +10,7 @@ DEPLOYED = FOLDER / HOSTED  # where `deploy --model` puts it
 LESIONS = FOLDER / "lesions"
 
 TITLES = {
-    DEFAULT_MODEL: "Default (field and lab photos)",
+    DEFAULT_MODEL: "Default",
     "lab-only": "Lab photos only (MobileNetV2)",
     "mobilenetv2": "Frozen MobileNetV2",
     "resnet50": "Frozen ResNet-50",

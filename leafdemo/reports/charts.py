@@ -60,7 +60,9 @@ def line_chart(
     def down(y: float) -> float:
         return round(100 - 100 * min(1, y / y_ticks[-1][0]), 2)
 
-    placed = [line._replace(points=[(across(x), down(y)) for x, y in line.points]) for line in lines]
+    placed = [
+        line._replace(points=[(across(x), down(y)) for x, y in line.points]) for line in lines
+    ]
     ticks = [(across(x), text) for x, text in x_ticks], [(down(y), text) for y, text in y_ticks]
     return LineChart(placed, *ticks, x_title)
 
@@ -118,13 +120,18 @@ def map_of(entries: Sequence[Entry]) -> Map | None:
         return None
     located = located[:: math.ceil(len(located) / MAPPED_PHOTOS)]
     shrink = math.cos(math.radians(fmean(position[0] for _, position in located)))
-    metres = [(_METRES_PER_DEGREE * lon * shrink, -_METRES_PER_DEGREE * lat) for _, (lat, lon) in located]
+    metres = [
+        (_METRES_PER_DEGREE * lon * shrink, -_METRES_PER_DEGREE * lat) for _, (lat, lon) in located
+    ]
     xs, ys = zip(*metres, strict=True)
     side = max(20, max(xs) - min(xs), max(ys) - min(ys)) / 0.72
     centre = (max(xs) + min(xs)) / 2, (max(ys) + min(ys)) / 2
     dots, by_plot = [], defaultdict(list)
     for (entry, _), (x, y) in zip(located, metres, strict=True):
-        place = round(50 + 100 * (x - centre[0]) / side, 2), round(50 + 100 * (y - centre[1]) / side, 2)
+        place = (
+            round(50 + 100 * (x - centre[0]) / side, 2),
+            round(50 + 100 * (y - centre[1]) / side, 2),
+        )
         dots.append((*place, entry.verdict))
         by_plot[entry.plot].append(place)
     labels = [
@@ -133,4 +140,6 @@ def map_of(entries: Sequence[Entry]) -> Map | None:
         if plot
     ]
     bar = _round_steps(side / 2)[1]
-    return Map(sorted(dots, key=lambda dot: dot[2] == "unhealthy"), labels[:20], 100 * bar / side, bar)
+    return Map(
+        sorted(dots, key=lambda dot: dot[2] == "unhealthy"), labels[:20], 100 * bar / side, bar
+    )

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import date
-from functools import partial
 
 from PIL import Image
 
@@ -22,9 +21,13 @@ from leafdemo.system.parallel import in_parallel
 REPORT_SIDE = 480
 
 
-def plant_report(plant: Plant, photos: Sequence[Image.Image], model: str, config: ModelConfig) -> str:
+def plant_report(
+    plant: Plant, photos: Sequence[Image.Image], model: str, config: ModelConfig
+) -> str:
     leaves = [_pictures_of(*pair) for pair in zip(photos, plant.photos, strict=True)]
-    return render("report_plant", plant=plant, leaves=leaves, model=model, config=config, today=date.today())
+    return render(
+        "report_plant", plant=plant, leaves=leaves, model=model, config=config, today=date.today()
+    )
 
 
 def survey_report(survey: Survey) -> str:

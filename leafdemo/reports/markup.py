@@ -9,8 +9,8 @@ import jinja2
 from PIL import Image
 
 from leafdemo.diagnosis import wording
-from leafdemo.heatmaps import pictures
 from leafdemo.diagnosis.guidance import guidance
+from leafdemo.heatmaps import pictures
 from leafdemo.reports import charts
 from leafdemo.survey import findings
 from leafdemo.system import language

@@ -7,7 +7,7 @@ from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, Sp
 from leafdemo import hub
 from leafdemo.errors import LeafdemoError
 from leafdemo.models import shipped
-from leafdemo.trainer.sharing import model_files
+from leafdemo.models.config import MODEL_FILES
 from leafdemo.system.files import list_files
 
 CHECKOUT = Path(__file__).parents[2]
@@ -37,7 +37,10 @@ def space_files(model: Path | None = None) -> dict[str, Path]:
     named = {file.relative_to(CHECKOUT).as_posix(): file for file in files}
     # Only the model: a run's other files name its photos.
     hosted = shipped.DEPLOYED.relative_to(CHECKOUT)
-    return named | {(hosted / f.name).as_posix(): f for f in (model_files(model) if model else ())}
+    for name in MODEL_FILES:
+        if model and (model / name).exists():
+            named[(hosted / name).as_posix()] = model / name
+    return named
 
 
 def deploy(space: str, zero_gpu: bool, private: bool, model: Path | None = None) -> str:

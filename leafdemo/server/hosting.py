@@ -4,16 +4,16 @@ import hashlib
 import hmac
 import logging
 import os
+import re
 import time
 from contextlib import suppress
-from itertools import count
-import re
 from dataclasses import dataclass, field
+from itertools import count
 from uuid import uuid4
 
 from leafdemo.errors import LeafdemoError
-from leafdemo.system import machine, memory
 from leafdemo.models import shipped
+from leafdemo.system import machine, memory
 from leafdemo.trainer.recipes import BACKBONES
 from leafdemo.trainer.runs import Run
 from leafdemo.trainer.settings import Settings

@@ -112,7 +112,9 @@ class Jobs:
     def once(self, client: Client, lane: Lane, work: Callable[[Progress], Any]) -> Job:
         """A job whose result only its caller gets. It keeps the caller's language."""
         context = contextvars.copy_context()
-        return self.need(client, ("", _ONCE, object()), lane, lambda report: context.run(work, report))
+        return self.need(
+            client, ("", _ONCE, object()), lane, lambda report: context.run(work, report)
+        )
 
     def knows(self, visitor: str, key: Key) -> bool:
         with self._changed:

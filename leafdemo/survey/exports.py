@@ -33,7 +33,7 @@ def to_geojson(survey: Survey) -> str:
                 "coordinates": [fields.pop("longitude"), fields.pop("latitude")],
             }
             features.append({"type": "Feature", "geometry": point, "properties": fields})
-    return json.dumps({"type": "FeatureCollection", "features": features})
+    return json.dumps({"type": "FeatureCollection", "generator": "leafdemo", "features": features})
 
 
 def _fields(entry: Entry) -> dict[str, Any]:

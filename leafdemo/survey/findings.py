@@ -6,9 +6,9 @@ from leafdemo.diagnosis import wording
 from leafdemo.diagnosis.guidance import IF_HEALTHY, IF_UNCLEAR
 from leafdemo.evaluation.metrics import Score
 from leafdemo.labels.notes import note_on
-from leafdemo.survey.tallies import Entry, Plot, Tally
+from leafdemo.survey.tallies import Entry, Plot, Survey, Tally
 from leafdemo.system import language
-from leafdemo.system.language import N_, _, ngettext
+from leafdemo.system.language import _, ngettext
 
 TELLING_PHOTOS = 3
 STEADY = 0.05  # a smaller change in incidence is none
@@ -69,6 +69,21 @@ def summary(tally: Tally) -> str:
             )
         )
     return " ".join(sentences)
+
+
+def overall(survey: Survey) -> str:
+    """Of each plot's latest visit, as pooling the visits would hide the change."""
+    if len(survey.plots) < 2:
+        return summary(survey.plots[0].latest if survey.plots else survey.tally)
+    affected = [plot for plot in survey.plots if plot.latest.verdicts["unhealthy"]]
+    if not affected:
+        return _("No plot had a clearly unhealthy leaf at its latest visit.")
+    found = _(
+        "Unhealthy leaves in {count} of {plots} plots.",
+        count=len(affected),
+        plots=len(survey.plots),
+    )
+    return f"{found} {_('The worst is {plot}.', plot=plot_name(affected[0].name))}"
 
 
 def tone(tally: Tally) -> str:

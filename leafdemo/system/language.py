@@ -33,6 +33,14 @@ def read_language(name: str) -> str:
     return code
 
 
+@cache
+def language_names() -> list[tuple[str, str]]:
+    """Each as its speakers write it, with its code."""
+    from babel import Locale
+
+    return [((Locale(code).display_name or code).capitalize(), code) for code in LANGUAGES]
+
+
 def preferred(accept_language: str) -> str:
     """The first of a browser's languages that there is a catalogue for."""
     codes = (_code(part.partition(";")[0]) for part in accept_language.split(","))

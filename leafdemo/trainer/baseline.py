@@ -16,7 +16,9 @@ from leafdemo.trainer.runs import Run
 def beside_shipped(run: Run, progress: Progress = no_progress) -> dict[str, Any]:
     """As `evaluate --json` prints it, with the paired tests in words under "findings"."""
     if not any(reading.health != "unknown" for reading in run.dataset.readings.values()):
-        raise LeafdemoError("The shipped model knows none of these classes, so it cannot be compared.")
+        raise LeafdemoError(
+            "The shipped model knows none of these classes, so it cannot be compared."
+        )
     models = [load_folder(run.folder, run.name), load_shipped(DEFAULT_MODEL)]
     identities, kept = [model.identity for model in models], run.folder / "baseline.json"
     with suppress(OSError, ValueError, KeyError):

@@ -11,7 +11,6 @@ from leafdemo.evaluation.scorecard import CLASS_SCORES, SCORE_TITLES
 from leafdemo.evaluation.tables import score_table
 from leafdemo.models.config import ModelConfig
 from leafdemo.trainer.runs import Run
-from leafdemo.trainer.settings import Settings
 
 _LIMITS = """\
 - It knows only what its training photos showed. On other crops, cameras or backgrounds it is

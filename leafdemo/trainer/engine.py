@@ -24,12 +24,12 @@ from leafdemo.system import devices, machine, memory
 from leafdemo.system.files import remove_drafts, write_text
 from leafdemo.trainer.calibration import calibrate
 from leafdemo.trainer.card import model_card
+from leafdemo.trainer.extension import Extender
 from leafdemo.trainer.initialisation import describe_model
 from leafdemo.trainer.loop import DivergenceError, Trainer
-from leafdemo.trainer.extension import Extender
-from leafdemo.trainer.state import TrainingState
 from leafdemo.trainer.queue import turn
 from leafdemo.trainer.runs import Run, Status
+from leafdemo.trainer.state import TrainingState
 from leafdemo.trainer.tracking import Trackers
 
 

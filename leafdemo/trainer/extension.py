@@ -6,7 +6,6 @@ The old photos are not needed: the model keeps the features of some, which are r
 
 import math
 import time
-from dataclasses import replace
 
 import numpy as np
 import torch
@@ -14,7 +13,6 @@ import torch
 from leafdemo.data import fingerprints
 from leafdemo.data.dataset import Dataset
 from leafdemo.diagnosis.pipeline import BATCH, load_for
-from leafdemo.errors import LeafdemoError
 from leafdemo.evaluation.metrics import weighted_f1
 from leafdemo.models.config import Extension, ModelConfig
 from leafdemo.models.networks import CLASS_TOKEN_WEIGHT

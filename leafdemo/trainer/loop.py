@@ -4,7 +4,6 @@ import io
 import math
 import pickle
 import time
-from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -24,9 +23,9 @@ from leafdemo.trainer.features import Features
 from leafdemo.trainer.initialisation import warm_start
 from leafdemo.trainer.losses import photo_losses, targets_for
 from leafdemo.trainer.optimisers import make_optimiser, set_rate, trains_in_bfloat16, update_average
-from leafdemo.trainer.state import TrainingState
 from leafdemo.trainer.runs import Run
 from leafdemo.trainer.sampling import epoch_order, photo_weights
+from leafdemo.trainer.state import TrainingState
 from leafdemo.trainer.tracking import Trackers
 
 CHECKPOINT_SECONDS = 15

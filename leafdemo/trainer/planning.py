@@ -10,12 +10,12 @@ from itertools import count
 from pathlib import Path
 
 from leafdemo.data.dataset import Dataset, DatasetError, Skipped
+from leafdemo.data.inspection import Inspection
+from leafdemo.data.splits import complete_splits
 from leafdemo.labels.reader import read_crop
 from leafdemo.models.model import Model
 from leafdemo.models.replay import Replay
 from leafdemo.models.saved import SavedModel
-from leafdemo.data.inspection import Inspection
-from leafdemo.data.splits import complete_splits
 from leafdemo.trainer.runs import Run
 from leafdemo.trainer.settings import Settings
 from leafdemo.trainer.tasks import labels_within, on_crop, relabel, renamed, resolve_goal

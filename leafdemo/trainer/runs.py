@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 import filelock
-from pydantic import TypeAdapter
 
 from leafdemo.data import saving
 from leafdemo.data.dataset import Dataset

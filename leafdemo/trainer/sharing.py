@@ -13,14 +13,14 @@ from leafdemo.system.files import replacing
 
 def zip_model(folder: Path, archive: Path) -> Path:
     with replacing(archive) as draft, zipfile.ZipFile(draft, "w") as zipped:
-        for file in model_files(folder):
+        for file in _files(folder):
             zipped.write(file, file.name)
     return archive
 
 
 def publish(folder: Path, repo: str, token: str | None, private: bool = True) -> str:
     """Upload the model and its card, and nothing else of the run. Returns the Hub id."""
-    files = [CommitOperationAdd(file.name, file) for file in model_files(folder)]
+    files = [CommitOperationAdd(file.name, file) for file in _files(folder)]
     api = HfApi(token=token)
     with hub.explained(repo):
         repo = api.create_repo(repo.strip(), private=private, exist_ok=True).repo_id
@@ -38,7 +38,7 @@ def publish(folder: Path, repo: str, token: str | None, private: bool = True) ->
     return repo
 
 
-def model_files(folder: Path) -> list[Path]:
+def _files(folder: Path) -> list[Path]:
     files = [folder / name for name in MODEL_FILES]
     if not all(file.is_file() for file in files):
         raise LeafdemoError(f"{folder.name} has no finished model yet.")

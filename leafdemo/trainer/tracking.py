@@ -10,7 +10,6 @@ from typing import Any
 from accelerate import Accelerator
 
 from leafdemo.models.config import MODEL_FILES
-from leafdemo.models.networks import Network
 from leafdemo.trainer.runs import CHECKPOINT_FILES, Run
 
 PROJECT = "leafdemo"

@@ -117,9 +117,14 @@ def launch(
     )
     # A shared page would load Gradio's front end from Gradio's host, which our policy forbids.
     app.share = False
-    server.addresses = [shared_address] if shared_address else network.addresses(address, app.server_port)
+    server.addresses = (
+        [shared_address] if shared_address else network.addresses(address, app.server_port)
+    )
     if server.addresses and not machine.on_space():
-        print(f"Other devices can open {' or '.join(server.addresses)}. The page shows a QR code.", flush=True)
+        print(
+            f"Other devices can open {' or '.join(server.addresses)}. The page shows a QR code.",
+            flush=True,
+        )
     threading.Thread(target=host.keep_tidy, daemon=True).start()
     Visit(server, Client(host.name_for(None), "")).model(host.default_model)
     app.block_thread()
@@ -134,7 +139,9 @@ def _head() -> str:
     """Inline, so that the page needs no further request before it works."""
     styles = (markup.STATIC / "base.css", STATIC / "page.css")
     scripts = (STATIC / name for name in ("storage.js", "morph.js", "photos.js", "panels.js"))
-    css, js = ("\n".join(path.read_text(encoding="utf-8") for path in paths) for paths in (styles, scripts))
+    css, js = (
+        "\n".join(path.read_text(encoding="utf-8") for path in paths) for paths in (styles, scripts)
+    )
     return f"<style>{css}</style><script>window.leafdemo = {{}};\n{js}</script>"
 
 

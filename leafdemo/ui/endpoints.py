@@ -31,14 +31,20 @@ class _Photo(gr.File):
 
 def add_to_blocks(server: Server) -> None:
     async def diagnose(
-        request: gr.Request, photo: str | None, model: str = "", crop: str = "", severity: bool = False
+        request: gr.Request,
+        photo: str | None,
+        model: str = "",
+        crop: str = "",
+        severity: bool = False,
     ) -> dict[str, Any]:
         """Diagnose one leaf photo. The answer is that of `leafdemo diagnose --json`."""
         client = Client(request.session_hash or address_of(request), address_of(request))
         try:
             if not photo:
                 raise LeafdemoError("Send a photo.")
-            return await _answer(server, client, Path(photo).name, Path(photo), model, crop, severity)
+            return await _answer(
+                server, client, Path(photo).name, Path(photo), model, crop, severity
+            )
         except LeafdemoError as error:
             raise gr.Error(str(error), print_exception=False) from error
 
@@ -56,10 +62,17 @@ def add_to_blocks(server: Server) -> None:
 
 def plain_route(server: Server) -> Route:
     async def diagnose(request: Request) -> Response:
-        client, options = Client(address_of(request), address_of(request)), dict(request.query_params)
+        client, options = (
+            Client(address_of(request), address_of(request)),
+            dict(request.query_params),
+        )
         try:
             name, content = await _sent_photo(request, options)
-            settings = options.get("model", ""), options.get("crop", ""), options.get("severity", "").lower() in _TRUE
+            settings = (
+                options.get("model", ""),
+                options.get("crop", ""),
+                options.get("severity", "").lower() in _TRUE,
+            )
             answer = await _answer(server, client, name, content, *settings, request)
         except LeafdemoError as error:
             return JSONResponse({"error": str(error)}, 429 if isinstance(error, BusyError) else 400)
@@ -101,13 +114,17 @@ async def _answer(
     host, jobs = server.host, server.jobs
     models = Models(host.workspace(host.name_for(None)), host.model)
     name = (name or "").strip() or host.default_model
-    if not library.is_warm((name == HOSTED and host.model) or name):  # a download must hold up no one's diagnosis
+    if not library.is_warm(
+        (name == HOSTED and host.model) or name
+    ):  # a download must hold up no one's diagnosis
         await result_of(jobs.once(client, "loading", lambda _: warm_up(models.load(name))), request)
 
     def diagnose(_progress: object) -> dict[str, Any]:
         photo = try_loading([model := models.load(name)], source)
         failed = isinstance(photo, PhotoError)
-        return as_json(file, photo if failed else diagnose_photos(model, [photo], crop, severity)[0])
+        return as_json(
+            file, photo if failed else diagnose_photos(model, [photo], crop, severity)[0]
+        )
 
     lane = "batch" if is_slow_to_decode(source) else "quick"
     return await result_of(jobs.once(client, lane, diagnose), request)

@@ -12,8 +12,12 @@ from typing import Any
 
 from markupsafe import Markup
 
+from leafdemo.data.sources import HUB_SETS
+from leafdemo.evaluation.tables import score_table
+from leafdemo.heatmaps.pictures import caption
 from leafdemo.reports.markup import environment
 from leafdemo.server.jobs import Job
+from leafdemo.system.language import language_names
 from leafdemo.ui.visit import Visit
 
 
@@ -70,7 +74,14 @@ def _edits(**state: Any) -> Markup:
 
 
 _templates = environment("leafdemo.ui")
-_templates.globals |= {"does": _does, "edits": _edits}
+_templates.globals |= {
+    "does": _does,
+    "edits": _edits,
+    "caption": caption,
+    "hub_sets": HUB_SETS,
+    "language_names": language_names,
+    "score_table": score_table,
+}
 
 
 def render(template: str, visit: Visit, **values: Any) -> str:

@@ -2,7 +2,6 @@
 
 import asyncio
 import errno
-import json
 import shutil
 import time
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -85,13 +84,19 @@ class Routes:
                 problem = _explained(error)
         return JSONResponse(asdict(reply) | {"html": html, "busy": busy, "problem": problem})
 
-    async def _act(self, request: Request, client: Client, panel: Panel, action: str, form: Form) -> Reply:
-        reply = await run_in_threadpool(lambda: panel.actions[action](Visit(self._server, client), form))
+    async def _act(
+        self, request: Request, client: Client, panel: Panel, action: str, form: Form
+    ) -> Reply:
+        reply = await run_in_threadpool(
+            lambda: panel.actions[action](Visit(self._server, client), form)
+        )
         if isinstance(reply, Job):
             reply = await result_of(reply, request)
         return reply or Reply()
 
-    async def _draw(self, request: Request, client: Client, panel: Panel, form: Form) -> tuple[str, bool]:
+    async def _draw(
+        self, request: Request, client: Client, panel: Panel, form: Form
+    ) -> tuple[str, bool]:
         def draw() -> tuple[str, Visit]:
             visit = Visit(self._server, client, request.headers.get("origin", ""))
             return panel.draw(visit, form), visit
@@ -110,7 +115,9 @@ class Routes:
             try:
                 folder = workspace.inbox(request.path_params["batch"]) / "sent"
                 name = _safe_name(request.query_params.get("name", ""))
-                await self._receive(request, workspace, folder / str(request.path_params["number"]) / name)
+                await self._receive(
+                    request, workspace, folder / str(request.path_params["number"]) / name
+                )
             except (LeafdemoError, OSError) as error:
                 return JSONResponse({"problem": _explained(error)}, 400)
             except ClientDisconnect:
@@ -140,7 +147,9 @@ class Routes:
         return Response(jpeg(make()), media_type="image/jpeg", headers=_KEPT_BY_BROWSER)
 
     async def _photo(self, request: Request) -> Response:
-        name, photo_id, size = (request.path_params[part] for part in ("workspace", "photo", "size"))
+        name, photo_id, size = (
+            request.path_params[part] for part in ("workspace", "photo", "size")
+        )
 
         def find() -> tuple[Workspace, photos.Photo]:
             workspace = self._server.host.workspace(name)
@@ -154,7 +163,9 @@ class Routes:
             else:
                 path, client = workspace.folder / photo.path, Client(name, address_of(request))
                 job = self._server.jobs.once(
-                    client, "maps", lambda _: jpeg(fitted(load_photo(path, DISPLAY_SIDE), 2 * DISPLAY_SIDE))
+                    client,
+                    "maps",
+                    lambda _: jpeg(fitted(load_photo(path, DISPLAY_SIDE), 2 * DISPLAY_SIDE)),
                 )
                 content = await result_of(job, request)
         except (LeafdemoError, IndexError, FileNotFoundError):
@@ -162,7 +173,9 @@ class Routes:
         return Response(content, media_type="image/jpeg", headers=_KEPT_BY_BROWSER)
 
     def _client(self, request: Request) -> Client:
-        return Client(self._server.host.name_for(request.headers.get(KEY_HEADER)), address_of(request))
+        return Client(
+            self._server.host.name_for(request.headers.get(KEY_HEADER)), address_of(request)
+        )
 
 
 def address_of(request: Any) -> str:
@@ -220,7 +233,10 @@ def _safe_name(name: str) -> Path:
     """A browser sends a folder's files with their paths. No part may lead elsewhere."""
     unsafe = dict.fromkeys([*range(32), *b'<>:"|?*\\'], "_")
     parts = [part.translate(unsafe).rstrip(". ") for part in PurePosixPath(name).parts]
-    return Path(*[part.encode()[-200:].decode(errors="ignore") for part in parts if part.strip("/")][-8:] or ["photo"])
+    return Path(
+        *[part.encode()[-200:].decode(errors="ignore") for part in parts if part.strip("/")][-8:]
+        or ["photo"]
+    )
 
 
 def _download(name: str, content: Path | bytes) -> Response:

@@ -93,7 +93,9 @@ class Server:
     jobs: Jobs = field(default_factory=Jobs)
     pictures: Pictures = field(default_factory=Pictures)
     # By visitor, the upload that may become their current photo. An earlier one may not.
-    latest_photo: TTLCache[str, Path] = field(default_factory=lambda: TTLCache(10_000, KEPT_SECONDS))
+    latest_photo: TTLCache[str, Path] = field(
+        default_factory=lambda: TTLCache(10_000, KEPT_SECONDS)
+    )
     addresses: list[str] = field(default_factory=list)  # at which other devices reach it
 
 
@@ -133,7 +135,9 @@ class Visit:
     ) -> Outcome[Value]:
         """Never waits. While the work is under way, the panel is drawn again and again."""
         try:
-            job = self.server.jobs.need(EVERYONE if shared else self.client, key, lane, work, patience)
+            job = self.server.jobs.need(
+                EVERYONE if shared else self.client, key, lane, work, patience
+            )
         except BusyError as error:
             return Outcome(problem=in_words(error))
         if not job.future.done():
@@ -149,7 +153,9 @@ class Visit:
         """For an action's slow part."""
         return self.server.jobs.once(self.client, lane, work)
 
-    def picture(self, key: tuple[Hashable, ...], make: Callable[[], Image.Image], shared: bool = False) -> str:
+    def picture(
+        self, key: tuple[Hashable, ...], make: Callable[[], Image.Image], shared: bool = False
+    ) -> str:
         visitor = (EVERYONE if shared else self.client).visitor
         return f"app/pictures/{self.server.pictures.offer(visitor, key, make)}"
 
@@ -185,5 +191,7 @@ class Visit:
         return self.compute(
             (photo.id, "opinion", model.identity, severity or model.has_evidence),
             "quick",
-            lambda _: opinion_of(self.models.load(model.name), image, severity or model.has_evidence),
+            lambda _: opinion_of(
+                self.models.load(model.name), image, severity or model.has_evidence
+            ),
         )

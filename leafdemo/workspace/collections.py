@@ -126,7 +126,9 @@ def count_matching(db: Connection, collection: str, filters: Filters) -> int:
 
 
 def skipped(db: Connection, collection: str, limit: int = -1) -> list[Skipped]:
-    rows = db.execute("SELECT file, reason FROM skipped WHERE collection = ? LIMIT ?", [collection, limit])
+    rows = db.execute(
+        "SELECT file, reason FROM skipped WHERE collection = ? LIMIT ?", [collection, limit]
+    )
     return [Skipped(*row) for row in rows]
 
 
@@ -147,7 +149,11 @@ def draft(db: Connection, collection: str) -> dict[str, str]:
 
 
 def keep_draft(db: Connection, collection: str, changes: Mapping[str, str | None]) -> None:
-    kept = {name: value for name, value in {**draft(db, collection), **changes}.items() if value is not None}
+    kept = {
+        name: value
+        for name, value in {**draft(db, collection), **changes}.items()
+        if value is not None
+    }
     db.execute("UPDATE collections SET draft = ? WHERE id = ?", [json.dumps(kept), collection])
 
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from leafdemo.models.shipped import DEFAULT_MODEL
 from leafdemo.system.files import printable, remove
 from leafdemo.workspace import photos
 from leafdemo.workspace.photos import Photo
@@ -28,7 +27,9 @@ def read(db: Connection) -> Current:
     return Current(plant, shown, chosen.get("crop", ""), chosen.get("model", ""))
 
 
-def take_file(workspace: Workspace, file: Path, same_plant: bool = False, crop: str | None = None) -> Photo:
+def take_file(
+    workspace: Workspace, file: Path, same_plant: bool = False, crop: str | None = None
+) -> Photo:
     """Moves a file of the workspace's into the store, as the current photo."""
     photo_id = photos.new_id()
     photo = Photo(photo_id, None, printable(file.name), photos.owned_path(photo_id))
@@ -51,7 +52,9 @@ def take_file(workspace: Workspace, file: Path, same_plant: bool = False, crop: 
 
 
 def too_many_leaves() -> WorkspaceError:
-    return WorkspaceError("A plant takes up to {limit} photos. The Survey tab takes thousands.", limit=MAX_LEAVES)
+    return WorkspaceError(
+        "A plant takes up to {limit} photos. The Survey tab takes thousands.", limit=MAX_LEAVES
+    )
 
 
 def show(workspace: Workspace, photo_id: str) -> None:

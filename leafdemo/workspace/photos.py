@@ -89,7 +89,9 @@ def at(db: Connection, path: Path, workspace: Path) -> Photo | None:
     """The photo of any collection that lies at a path, as a run's data set has it."""
     if path.parent == workspace / FOLDER:
         return next(iter(find(db, [path.stem])), None)
-    row = db.execute("SELECT * FROM photos WHERE path = ?", [os.fsencode(path.as_posix())]).fetchone()
+    row = db.execute(
+        "SELECT * FROM photos WHERE path = ?", [os.fsencode(path.as_posix())]
+    ).fetchone()
     return from_row(row) if row else None
 
 

@@ -2,13 +2,11 @@
 
 import shutil
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from leafdemo import hub
 from leafdemo.data import examples
 from leafdemo.data.opening import HUB_PHOTOS
-from leafdemo.errors import LeafdemoError
 from leafdemo.server.hosting import PUBLIC_PHOTOS
 from leafdemo.server.jobs import Job
 from leafdemo.system.files import list_files
@@ -45,7 +43,9 @@ def choice_in(visit: Visit, tab: str, wanted: str | None = None) -> Choice:
         every = collections.every(db)
         chosen = next((collection for collection in every if collection.id == wanted), None)
         requests = importing.pending(db, chosen.id) if chosen else []
-    return Choice(tab, every, chosen, [(request, _progress_of(visit, request)) for request in requests])
+    return Choice(
+        tab, every, chosen, [(request, _progress_of(visit, request)) for request in requests]
+    )
 
 
 def _progress_of(visit: Visit, request: Import) -> Outcome[bool]:
@@ -57,7 +57,9 @@ def _progress_of(visit: Visit, request: Import) -> Outcome[bool]:
         visit.host.storage.recount(visit.workspace.folder)
         return True
 
-    outcome = visit.compute((request.collection, "import", request.id), "batch", carry_out, patience=None)
+    outcome = visit.compute(
+        (request.collection, "import", request.id), "batch", carry_out, patience=None
+    )
     visit.watching |= bool(outcome.value)  # it ended after the store was read
     return outcome
 
@@ -71,8 +73,16 @@ def bring_files(visit: Visit, form: Form) -> Reply:
     if not files:
         raise WorkspaceError("There are no photos in what you chose.")
     first = Path(*files[0].relative_to(visit.workspace.inbox(batch)).parts[2:])
-    title = first.parts[0] if len(first.parts) > 1 else first.stem if first.suffix.lower() == ".zip" else ""
-    return _begin(visit, form, title, id=batch, kind="upload", label=editing.tidy(form.text("label")))
+    title = (
+        first.parts[0]
+        if len(first.parts) > 1
+        else first.stem
+        if first.suffix.lower() == ".zip"
+        else ""
+    )
+    return _begin(
+        visit, form, title, id=batch, kind="upload", label=editing.tidy(form.text("label"))
+    )
 
 
 def bring_folder(visit: Visit, form: Form) -> Reply:
@@ -90,7 +100,9 @@ def bring_from_hub(visit: Visit, form: Form) -> Reply:
         raise WorkspaceError("Type a Hub id first. It looks like owner/name.")
     count = max(10, form.number("hub_photos", HUB_PHOTOS))
     count = min(count, PUBLIC_PHOTOS) if visit.host.public else count
-    return _begin(visit, form, repo[0], id=photos.new_id(), kind="hub", source=source, hub_photos=count)
+    return _begin(
+        visit, form, repo[0], id=photos.new_id(), kind="hub", source=source, hub_photos=count
+    )
 
 
 def bring_sample(visit: Visit, form: Form) -> Job:
@@ -99,11 +111,15 @@ def bring_sample(visit: Visit, form: Form) -> Job:
         sample = examples.sample_survey() if scouting else examples.sample_set()
         visit.workspace.room()
         for name, example in sample.items():
-            (target := visit.workspace.inbox(batch) / "sent" / "0" / name).parent.mkdir(parents=True, exist_ok=True)
+            (target := visit.workspace.inbox(batch) / "sent" / "0" / name).parent.mkdir(
+                parents=True, exist_ok=True
+            )
             shutil.copyfile(example.path, target)
         one = next(iter(sample.values()))
         kind = _("Sample survey, invented plots") if scouting else _("Sample set")
-        form.put(into="", crop=one.crop, name=f"{kind} ({_('drawings') if one.drawn else one.credit})")
+        form.put(
+            into="", crop=one.crop, name=f"{kind} ({_('drawings') if one.drawn else one.credit})"
+        )
         return _begin(visit, form, "", id=batch, kind="upload")
 
     return visit.later("batch", copy)
@@ -111,7 +127,11 @@ def bring_sample(visit: Visit, form: Form) -> Job:
 
 def answer_import(visit: Visit, form: Form) -> None:
     request = _unfinished(visit, form)
-    answer = {request.obstacle.field: form.text("answer")} if request.obstacle and request.obstacle.field else {}
+    answer = (
+        {request.obstacle.field: form.text("answer")}
+        if request.obstacle and request.obstacle.field
+        else {}
+    )
     with visit.store.writing() as db:
         importing.note(db, request.model_copy(update={**answer, "obstacle": None}))
     visit.forget(lambda key: key[1:] == ("import", request.id))
@@ -123,7 +143,9 @@ def dismiss_import(visit: Visit, form: Form) -> None:
     visit.forget(lambda key: key[1:] == ("import", request.id))
     importing.dismiss(visit.workspace, request)
     with visit.store.reading() as db:
-        empty = not collections.get(db, request.collection).size and not importing.pending(db, request.collection)
+        empty = not collections.get(db, request.collection).size and not importing.pending(
+            db, request.collection
+        )
     if empty:
         visit.workspace.delete_collection(request.collection)
 
@@ -148,11 +170,22 @@ def _begin(visit: Visit, form: Form, title: str, **source: object) -> Reply:
         scouting = tab == "survey" or (tab == "editor" and not collections.classes(db, collection))
         fields = {"collection": collection, "scouting": scouting, "crop": form.text("crop")[:80]}
         importing.note(db, request := Import.model_validate(fields | source))
-        prefer(db, **{f"{tab}_collection": collection}, survey_paused=False)
+        prefer(
+            db,
+            **{f"{tab}_collection": collection},
+            survey_paused=False,
+            class_by_class=request.label and collection,
+        )
     _progress_of(visit, request)
     return Reply(show="" if request.label else "result")
 
 
 ACTIONS = actions(
-    choose_collection, bring_files, bring_folder, bring_from_hub, bring_sample, answer_import, dismiss_import
+    choose_collection,
+    bring_files,
+    bring_folder,
+    bring_from_hub,
+    bring_sample,
+    answer_import,
+    dismiss_import,
 )

@@ -6,7 +6,7 @@ from typing import Any
 
 from leafdemo.diagnosis import wording
 from leafdemo.errors import LeafdemoError
-from leafdemo.evaluation.scorecard import ALL
+from leafdemo.evaluation.scorecard import ALL, SCORE_TITLES
 from leafdemo.evaluation.scoring import Evaluation, evaluate_models
 from leafdemo.models import shipped
 from leafdemo.reports import charts
@@ -14,20 +14,34 @@ from leafdemo.system.parallel import Progress
 from leafdemo.ui.panel import Form, Panel, Reply, actions, render
 from leafdemo.ui.panels import bringing, context
 from leafdemo.ui.panels.opinions import opinions_of
-from leafdemo.ui.visit import Outcome, ReadyModel, Visit
+from leafdemo.ui.visit import Outcome, Visit
 from leafdemo.workspace import collections, uses
 from leafdemo.workspace.collections import Collection
 
 DISAGREEMENTS_AT_ONCE = 24
-SPLITS = {"": "Test split, if there is one", ALL: "All photos", "validation": "Validation split", "train": "Training split"}
+MAIN_SCORES = ("health", "diagnosis", "definite", "definite_right", "missed", "accuracy")
+SPLITS = {
+    "": "Test split, if there is one",
+    ALL: "All photos",
+    "validation": "Validation split",
+    "train": "Training split",
+}
 
 
 def draw(visit: Visit, form: Form) -> str:
     names, view = context.compared_names(visit), visit.preferences.get("compare_view", "photo")
-    values: dict[str, Any] = {"names": names, "view": view, "shipped": shipped_scores(), "titles": shipped.TITLES}
+    values: dict[str, Any] = {
+        "names": names,
+        "view": view,
+        "shipped": shipped_scores(),
+        "titles": shipped.TITLES,
+    }
     if view == "photo":
         picture = context.photo_picture(visit, visit.current.photo)
-        return render("compare", visit, opinions=opinions_of(visit, names), picture=picture, **values)
+        values["examples"] = [] if visit.current.photo else context.example_pictures(visit)
+        return render(
+            "compare", visit, opinions=opinions_of(visit, names), picture=picture, **values
+        )
     choice = bringing.choice_in(visit, "compare")
     scores = _scores(visit, choice.ready) if choice.ready else None
     if scores and scores.value:
@@ -37,6 +51,8 @@ def draw(visit: Visit, form: Form) -> str:
         visit,
         choice=choice,
         splits=SPLITS,
+        main_scores=MAIN_SCORES,
+        other_scores=[name for name in SCORE_TITLES if name not in MAIN_SCORES],
         scores=scores,
         shown=max(DISAGREEMENTS_AT_ONCE, form.number("shown")),
         **values,
@@ -51,7 +67,13 @@ def shipped_scores() -> dict[str, Any]:
 def _question(visit: Visit, collection: Collection) -> list[Any]:
     names = context.compared_names(visit)
     split = visit.store.preferences().get("compare_split", "")
-    return [collection.id, collection.revision, split, names, list(map(visit.models.version, names))]
+    return [
+        collection.id,
+        collection.revision,
+        split,
+        names,
+        list(map(visit.models.version, names)),
+    ]
 
 
 def _scores(visit: Visit, collection: Collection) -> Outcome[dict[str, Any]] | None:
@@ -74,10 +96,14 @@ def _scores(visit: Visit, collection: Collection) -> Outcome[dict[str, Any]] | N
         evaluation = evaluate_models(networks, dataset, question[2] or None, progress)
         with visit.store.writing() as db:
             ids = {photo.name: photo.id for photo in collections.matching(db, collection.id)}
-            collections.put_result(db, collection.id, "scores", source, kept := _kept(evaluation, ids))
+            collections.put_result(
+                db, collection.id, "scores", source, kept := _kept(evaluation, ids)
+            )
         return kept
 
-    return visit.compute((collection.id, "scores", json.dumps(source)), "batch", score, patience=120)
+    return visit.compute(
+        (collection.id, "scores", json.dumps(source)), "batch", score, patience=120
+    )
 
 
 def _kept(evaluation: Evaluation, ids: dict[str, str]) -> dict[str, Any]:
@@ -102,11 +128,19 @@ def _charts(scores: dict[str, Any]) -> dict[str, Any]:
         if bins
     ]
     perfect = charts.Line("perfect", [(0, 0), (100, 1)], faint=True)
-    calibration = charts.line_chart([*lines, perfect], "Chance that it gave, %", 100, 1, wording.share)
-    overall = {card["model"]: card["scores"][ALL] for card in scores["models"] if card["scores"][ALL]}
-    shared = [n for n in ("diagnosis", "health", "accuracy") if all(n in own for own in overall.values())]
+    calibration = charts.line_chart(
+        [*lines, perfect], "Chance that it gave, %", 100, 1, wording.share
+    )
+    overall = {
+        card["model"]: card["scores"][ALL] for card in scores["models"] if card["scores"][ALL]
+    }
+    shared = [
+        n for n in ("diagnosis", "health", "accuracy") if all(n in own for own in overall.values())
+    ]
     dots = [
-        charts.Line(card["model"], [(card["milliseconds_per_photo"], overall[card["model"]][name]["value"])])
+        charts.Line(
+            card["model"], [(card["milliseconds_per_photo"], overall[card["model"]][name]["value"])]
+        )
         for card in scores["models"]
         for name in shared[:1]
         if card["model"] in overall
@@ -125,7 +159,9 @@ def include(visit: Visit, form: Form) -> None:
 
 
 def exclude(visit: Visit, form: Form) -> None:
-    visit.store.prefer(compared=[n for n in context.compared_names(visit) if n != form.text("excluded")])
+    visit.store.prefer(
+        compared=[n for n in context.compared_names(visit) if n != form.text("excluded")]
+    )
 
 
 def choose_split(visit: Visit, form: Form) -> None:

@@ -1,22 +1,31 @@
 """The controls for the current photo, crop and model, which several tabs have."""
 
+import shutil
 from pathlib import Path
 
 from leafdemo import hub
+from leafdemo.data import examples
 from leafdemo.diagnosis import wording
 from leafdemo.diagnosis.crops import ANOTHER_CROP
 from leafdemo.diagnosis.pipeline import warm_up
 from leafdemo.errors import LeafdemoError
 from leafdemo.heatmaps.pictures import DISPLAY_SIDE
 from leafdemo.labels.vocabulary import CROPS, DISEASES
-from leafdemo.photos.loading import WORKING_SIDE, PhotoError, fitted, is_slow_to_decode, load_photo
+from leafdemo.photos.loading import (
+    THUMBNAIL_SIDE,
+    WORKING_SIDE,
+    PhotoError,
+    fitted,
+    is_slow_to_decode,
+    load_photo,
+)
 from leafdemo.server.jobs import Job
 from leafdemo.system.files import list_files, remove
 from leafdemo.system.language import _, in_words
 from leafdemo.system.parallel import Progress
 from leafdemo.ui.panel import Form, Reply, actions
 from leafdemo.ui.visit import ReadyModel, Visit
-from leafdemo.workspace import current
+from leafdemo.workspace import current, photos
 from leafdemo.workspace.photos import Photo
 from leafdemo.workspace.store import WorkspaceError
 
@@ -36,7 +45,9 @@ def take_photos(visit: Visit, form: Form) -> Job:
     return take_files(visit, files, same_plant, inbox)
 
 
-def take_files(visit: Visit, files: list[Path], same_plant: bool, inbox: Path, crop: str | None = None) -> Job:
+def take_files(
+    visit: Visit, files: list[Path], same_plant: bool, inbox: Path, crop: str | None = None
+) -> Job:
     latest = visit.server.latest_photo
     if not same_plant:
         latest[visit.client.visitor] = inbox
@@ -60,7 +71,7 @@ def take_files(visit: Visit, files: list[Path], same_plant: bool, inbox: Path, c
             forget_replaced(visit)
         if problems:
             raise LeafdemoError(" ".join([*problems, _("Please choose another file.")]))
-        return Reply(show="result")
+        return Reply(show="answer")
 
     return visit.later("batch" if any(map(is_slow_to_decode, files)) else "quick", take)
 
@@ -75,7 +86,7 @@ def forget_replaced(visit: Visit) -> None:
 def show_photo(visit: Visit, form: Form) -> Reply:
     current.show(visit.workspace, form.text("photo"))
     forget_replaced(visit)
-    return Reply(show="result", tab=form.text("tab"))
+    return Reply(show="answer", tab=form.text("tab"))
 
 
 def put_photo_away(visit: Visit, form: Form) -> None:
@@ -141,4 +152,46 @@ def photo_picture(visit: Visit, photo: Photo | None) -> str | None:
     return visit.picture((photo.id, "picture"), lambda: fitted(image, DISPLAY_SIDE))
 
 
-ACTIONS = actions(take_photos, show_photo, put_photo_away, choose_crop, choose_model, add_model)
+def example_pictures(visit: Visit) -> list[tuple[examples.Example, str]]:
+    found = visit.compute(
+        ("examples", "examples"), "batch", lambda _: examples.gallery(), None, shared=True
+    )
+
+    def thumbnail(example: examples.Example) -> str:
+        key = "examples", "example", example.path
+        return visit.picture(
+            key,
+            lambda: fitted(load_photo(example.path, THUMBNAIL_SIDE), THUMBNAIL_SIDE),
+            shared=True,
+        )
+
+    return [(example, thumbnail(example)) for example in found.value or ()]
+
+
+def try_example(visit: Visit, form: Form) -> Job:
+    """With its crop, as a person would name it."""
+    shown = examples.gallery()
+    example, inbox = (
+        shown[form.number("example") % len(shown)],
+        visit.workspace.inbox(photos.new_id()),
+    )
+    visit.workspace.room()
+    inbox.mkdir(parents=True)
+    copy = shutil.copyfile(example.path, inbox / example.path.name)
+    return take_files(visit, [copy], False, inbox, example.crop)
+
+
+def try_again(visit: Visit, form: Form) -> None:
+    """Any action lets failed work start again."""
+
+
+ACTIONS = actions(
+    try_again,
+    try_example,
+    take_photos,
+    show_photo,
+    put_photo_away,
+    choose_crop,
+    choose_model,
+    add_model,
+)

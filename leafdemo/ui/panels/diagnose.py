@@ -1,24 +1,20 @@
 """The Diagnose tab."""
 
-import shutil
-from dataclasses import replace
 from typing import Any
 
 from PIL import Image
 
-from leafdemo.data import examples
 from leafdemo.diagnosis.answer import Diagnosis
 from leafdemo.diagnosis.plant import Plant, combine_leaves
 from leafdemo.heatmaps import pictures
 from leafdemo.heatmaps.explanation import evidence_of
-from leafdemo.photos.loading import THUMBNAIL_SIDE, fitted, load_photo
+from leafdemo.photos.loading import fitted
 from leafdemo.reports.documents import plant_report
 from leafdemo.server.jobs import Job
 from leafdemo.system.language import read_language, speaking
 from leafdemo.ui.panel import Form, Panel, Reply, actions, render
 from leafdemo.ui.panels import context
 from leafdemo.ui.visit import Outcome, ReadyModel, Visit
-from leafdemo.workspace import photos
 from leafdemo.workspace.photos import Photo
 from leafdemo.workspace.store import WorkspaceError
 
@@ -28,7 +24,9 @@ def draw(visit: Visit, form: Form) -> str:
     plant = _plant(visit, model)
     values: dict[str, Any] = {"leaf": None, "outlined": None, "evidence": None}
     if plant.value and model.value and shown:
-        values = _of_leaf(visit, shown, plant.value.photos[visit.current.plant.index(shown)], model.value)
+        values = _of_leaf(
+            visit, shown, plant.value.photos[visit.current.plant.index(shown)], model.value
+        )
     return render(
         "diagnose",
         visit,
@@ -37,7 +35,7 @@ def draw(visit: Visit, form: Form) -> str:
         crops=context.crop_choices(model.value, visit.current.crop),
         picture=context.photo_picture(visit, shown),
         thumbnails=[context.photo_picture(visit, photo) for photo in visit.current.plant],
-        examples=_examples(visit),
+        examples=context.example_pictures(visit),
         **values,
     )
 
@@ -68,28 +66,10 @@ def _of_leaf(visit: Visit, photo: Photo, leaf: Diagnosis, model: ReadyModel) -> 
             lambda: pictures.outlined(fitted(image, pictures.DISPLAY_SIDE), outline),
         )
     if leaf.evidence is not None:
-        values["evidence"] = visit.picture((photo.id, "picture", "evidence", model.identity), evidence)
+        values["evidence"] = visit.picture(
+            (photo.id, "picture", "evidence", model.identity), evidence
+        )
     return values
-
-
-def _examples(visit: Visit) -> list[tuple[examples.Example, str]]:
-    found = visit.compute(("examples", "examples"), "batch", lambda _: examples.gallery(), None, shared=True)
-
-    def thumbnail(example: examples.Example) -> str:
-        key = "examples", "example", example.path
-        return visit.picture(key, lambda: fitted(load_photo(example.path, THUMBNAIL_SIDE), THUMBNAIL_SIDE), shared=True)
-
-    return [(example, thumbnail(example)) for example in found.value or ()]
-
-
-def try_example(visit: Visit, form: Form) -> Job:
-    """With its crop, as a person would name it."""
-    shown = examples.gallery()
-    example, inbox = shown[form.number("example") % len(shown)], visit.workspace.inbox(photos.new_id())
-    visit.workspace.room()
-    inbox.mkdir(parents=True)
-    copy = shutil.copyfile(example.path, inbox / example.path.name)
-    return context.take_files(visit, [copy], False, inbox, example.crop)
 
 
 def report(visit: Visit, form: Form) -> Job:
@@ -110,4 +90,4 @@ def report(visit: Visit, form: Form) -> Job:
     return visit.later("maps", write)
 
 
-PANEL = Panel(draw, context.ACTIONS | actions(try_example, report), translated=True)
+PANEL = Panel(draw, context.ACTIONS | actions(report), translated=True)

@@ -7,7 +7,6 @@ has its own place in it.
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 from uuid import uuid4
 
 from leafdemo.labels.vocabulary import DISEASES, SYMPTOMS
@@ -28,20 +27,34 @@ IS = "="  # before a filter's value, so that "none" differs from "any"
 
 
 def draw(visit: Visit, form: Form) -> str:
-    choice, model = bringing.choice_in(visit, "editor", form.text("collection", "-")), visit.model().value
+    choice, model = (
+        bringing.choice_in(visit, "editor", form.text("collection", "-")),
+        visit.model().value,
+    )
     if choice.chosen is None:
         return render("editor", visit, choice=choice)
     collection = choice.chosen.id
     with visit.store.reading() as db:
         counts, classes = collections.counts(db, collection), collections.classes(db, collection)
         suspects = collections.result(db, collection, "suspects") or {}
-        total = len(_suspects(db, form)) if form.text("suspects") else collections.count_matching(db, collection, _filters(form, model))
+        total = (
+            len(_suspects(db, form))
+            if form.text("suspects")
+            else collections.count_matching(db, collection, _filters(form, model))
+        )
         pages = max(1, math.ceil(total / PAGE_SIZE))
         page = max(1, min(pages, form.number("page", 1)))
         shown = _matching(db, form, model, (page - 1) * PAGE_SIZE, PAGE_SIZE)
         opened = next(iter(_own(db, collection, [form.text("open")])), None)
-        said = guesses.of(db, [*shown, *filter(None, [opened])], model.identity, model.config) if model else {}
-        change, skipped = editing.last_change(db, collection), collections.skipped(db, collection, 200)
+        said = (
+            guesses.of(db, [*shown, *filter(None, [opened])], model.identity, model.config)
+            if model
+            else {}
+        )
+        change, skipped = (
+            editing.last_change(db, collection),
+            collections.skipped(db, collection, 200),
+        )
     counts["verdict"] = counts[guesses.verdict_facet(model.identity if model else "")]
     ids = [photo.id for photo in shown]
     return render(
@@ -49,7 +62,10 @@ def draw(visit: Visit, form: Form) -> str:
         visit,
         choice=choice,
         form=form,
-        facets={name: sorted(counts[name].items(), key=lambda pair: natural_order(pair[0])) for name in FILTERS},
+        facets={
+            name: sorted(counts[name].items(), key=lambda pair: natural_order(pair[0]))
+            for name in FILTERS
+        },
         class_sizes=counts[photos.CLASS],
         classes=classes,
         photos=shown,
@@ -65,7 +81,7 @@ def draw(visit: Visit, form: Form) -> str:
         symptoms=SYMPTOMS,
         diseases=_diseases(set(counts[photos.CROP]) - {""}),
         crops=context.crop_choices(model, *counts[photos.CROP]),
-        as_labels=guesses.as_labels,
+        spelled_as_known=collections.spelled_as_known,
     )
 
 
@@ -79,8 +95,14 @@ def _diseases(crops: set[str]) -> dict[str, list[str]]:
 
 
 def _filters(form: Form, model: ReadyModel | None) -> dict[str, str]:
-    facets = {name: name for name in FILTERS} | {"verdict": guesses.verdict_facet(model.identity if model else "")}
-    return {facet: form.text(name)[1:] for name, facet in facets.items() if form.text(name).startswith(IS)}
+    facets = {name: name for name in FILTERS} | {
+        "verdict": guesses.verdict_facet(model.identity if model else "")
+    }
+    return {
+        facet: form.text(name)[1:]
+        for name, facet in facets.items()
+        if form.text(name).startswith(IS)
+    }
 
 
 def _own(db: Connection, collection: str, ids: list[str]) -> list[Photo]:
@@ -91,7 +113,9 @@ def _suspects(db: Connection, form: Form) -> list[str]:
     return list(collections.result(db, form.text("collection"), "suspects") or {})
 
 
-def _matching(db: Connection, form: Form, model: ReadyModel | None, skip: int = 0, limit: int = -1) -> list[Photo]:
+def _matching(
+    db: Connection, form: Form, model: ReadyModel | None, skip: int = 0, limit: int = -1
+) -> list[Photo]:
     collection = form.text("collection")
     if form.text("suspects"):
         return _own(db, collection, _suspects(db, form)[skip : None if limit < 0 else skip + limit])
@@ -123,7 +147,11 @@ def look(visit: Visit, form: Form) -> Reply:
 
 
 def label(visit: Visit, form: Form) -> Reply:
-    names = form.every("only") or [*form.every("labels"), *form.every("disease"), *form.every("new_class")]
+    names = form.every("only") or [
+        *form.every("labels"),
+        *form.every("disease"),
+        *form.every("new_class"),
+    ]
     if not names and not form.text("clear"):
         raise WorkspaceError("Choose at least one label.")
     with _editing(visit, form) as (db, edit):
@@ -148,7 +176,9 @@ def confirm(visit: Visit, form: Form) -> Reply:
 
 
 def place(visit: Visit, form: Form) -> Reply:
-    fields = {name: value for name in ("plot", "date", "crop") if (value := form.text(f"new_{name}"))}
+    fields = {
+        name: value for name in ("plot", "date", "crop") if (value := form.text(f"new_{name}"))
+    }
     if not fields:
         raise WorkspaceError("Give a plot, a date or a crop.")
     with _editing(visit, form) as (db, edit):
@@ -161,7 +191,9 @@ def delete_photos(visit: Visit, form: Form) -> Reply:
     with visit.store.reading() as db:
         ids = {photo.id for photo in _selected(visit, db, form)}
     visit.workspace.delete_photos(ids)
-    visit.forget(lambda key: key[0] in ids or (key[0] == form.text("collection") and key[1] != "import"))
+    visit.forget(
+        lambda key: key[0] in ids or (key[0] == form.text("collection") and key[1] != "import")
+    )
     form.put(round=uuid4().hex, open="")
     return Reply(ngettext("Deleted {n} photo.", "Deleted {n} photos.", len(ids)))
 
@@ -203,7 +235,11 @@ def export(visit: Visit, form: Form) -> Job:
 
     def write(_progress: Progress) -> Reply:
         wanted = model and form.text("with_guesses")
-        said = uses.guessed(visit.store, collection, model.identity, model.config) if model and wanted else {}
+        said = (
+            uses.guessed(visit.store, collection, model.identity, model.config)
+            if model and wanted
+            else {}
+        )
         archive = visit.workspace.scratch_file()
         uses.save_labelled(visit.store, collection, said, archive)
         return Reply(download=("labelled-photos.zip", archive))

@@ -20,7 +20,13 @@ from leafdemo.ui.visit import Outcome, ReadyModel, Visit
 from leafdemo.workspace.photos import Photo
 
 OTHER_MODELS = 3
-_USUAL: dict[str, Any] = {"methods": ["evidence", "lesions"], "others": [], "target": "", "opacity": 70, "keep": 100}
+_USUAL: dict[str, Any] = {
+    "methods": ["evidence", "lesions"],
+    "others": [],
+    "target": "",
+    "opacity": 70,
+    "keep": 100,
+}
 _LANES: dict[str, Lane] = {"evidence": "quick", "lesions": "quick", "gradcam": "maps"}
 
 
@@ -60,7 +66,11 @@ def draw(visit: Visit, form: Form) -> str:
     trusted = [(m, _trust(visit, m)) for m in maps if _wants_trust(visit, m)]
     # Unticking a method stops it.
     keys = {shown.key for shown in maps}
-    visit.server.jobs.forget(visit.client.visitor, lambda key: key[1] == "map" and key[2] not in _LANES and key not in keys, finished=False)
+    visit.server.jobs.forget(
+        visit.client.visitor,
+        lambda key: key[1] == "map" and key[2] not in _LANES and key not in keys,
+        finished=False,
+    )
     targets = dict.fromkeys(t for model in models for t in Postprocessor(model.config).targets)
     return render(
         "explain",
@@ -72,7 +82,7 @@ def draw(visit: Visit, form: Form) -> str:
         notices=notices,
         maps=[(m, overlay_address(visit, m, chosen["opacity"], chosen["keep"])) for m in maps],
         trusted=[(m, outcome, _trust_chart(outcome)) for m, outcome in trusted],
-        caption=pictures.caption,
+        examples=[] if photo else context.example_pictures(visit),
     )
 
 
@@ -81,8 +91,14 @@ def _choices(visit: Visit) -> dict[str, Any]:
 
 
 def _maps(visit: Visit) -> tuple[list[ReadyModel], list[Map], list[Outcome[Any]]]:
-    chosen, photo, offered = _choices(visit), visit.current.photo, {c.name for c in visit.models.choices()}
-    names = dict.fromkeys([visit.model_name, *(name for name in chosen["others"] if name in offered)])
+    chosen, photo, offered = (
+        _choices(visit),
+        visit.current.photo,
+        {c.name for c in visit.models.choices()},
+    )
+    names = dict.fromkeys(
+        [visit.model_name, *(name for name in chosen["others"] if name in offered)]
+    )
     loaded = [visit.model(name) for name in names]
     models = [outcome.value for outcome in loaded if outcome.value]
     notices: list[Outcome[Any]] = [outcome for outcome in loaded if outcome.value is None]
@@ -123,8 +139,12 @@ def _trust_chart(outcome: Outcome[Any]) -> charts.LineChart | None:
         return None
     hidden = [100 * share for share in result.shares]
     lines = [
-        charts.Line("Hottest regions hidden", list(zip(hidden, result.hottest_hidden, strict=True))),
-        charts.Line("Random ones", list(zip(hidden, result.random_hidden, strict=True)), faint=True),
+        charts.Line(
+            "Hottest regions hidden", list(zip(hidden, result.hottest_hidden, strict=True))
+        ),
+        charts.Line(
+            "Random ones", list(zip(hidden, result.random_hidden, strict=True)), faint=True
+        ),
     ]
     return charts.line_chart(lines, "Area hidden, %", 100, 1, wording.share)
 
@@ -139,8 +159,11 @@ def choose(visit: Visit, form: Form) -> Reply:
         "opacity": min(100, form.number("opacity", _choices(visit)["opacity"])),
         "keep": max(1, min(100, form.number("keep", _choices(visit)["keep"]))),
     }
+    more = len(chosen["methods"]) + len(others) > sum(
+        len(_choices(visit)[n]) for n in ("methods", "others")
+    )
     visit.store.prefer(explain=chosen)
-    return Reply()
+    return Reply(show="newest" if more else "")
 
 
 def check_trust(visit: Visit, form: Form) -> Reply:
@@ -154,7 +177,9 @@ def figure(visit: Visit, form: Form) -> Job:
         raise LeafdemoError("The photo has changed meanwhile. Try again.")
 
     def save(_progress: Progress) -> Reply:
-        pictures.save_figure(made, file := io.BytesIO(), chosen["opacity"] / 100, chosen["keep"] / 100)
+        pictures.save_figure(
+            made, file := io.BytesIO(), chosen["opacity"] / 100, chosen["keep"] / 100
+        )
         return Reply(download=("heatmap.png", file.getvalue()))
 
     return visit.later("maps", save)

@@ -17,7 +17,10 @@ def draw(visit: Visit, form: Form) -> str:
         addresses = visit.server.addresses[:CODES_SHOWN]
     else:
         addresses = [visit.address[:200]] if visit.host.public and visit.address else []
-    codes = {address: segno.make_qr(address).svg_data_uri(border=3, light="white") for address in addresses}
+    codes = {
+        address: segno.make_qr(address).svg_data_uri(border=3, light="white")
+        for address in addresses
+    }
     return render("header", visit, codes=codes)
 
 

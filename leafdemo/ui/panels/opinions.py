@@ -42,7 +42,9 @@ def _column(visit: Visit, name: str) -> Column:
     outcome = visit.opinion(photo, model, severity=False)
     if (opinion := outcome.value) is None:
         return Column(model.title, outcome, model)
-    opinion = replace(opinion, diagnosis=for_crop(model.config, opinion.diagnosis, visit.current.crop))
+    opinion = replace(
+        opinion, diagnosis=for_crop(model.config, opinion.diagnosis, visit.current.crop)
+    )
     if opinion.diagnosis.verdict == "not_leaf":
         return Column(model.title, Outcome(opinion), model)
     shown = map_of(visit, photo, model, "evidence")

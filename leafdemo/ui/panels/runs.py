@@ -1,7 +1,6 @@
 """A run in the Train tab: live curves, Stop and Resume, its result, and handing the model on."""
 
 import threading
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -25,7 +24,11 @@ from leafdemo.ui.panels.opinions import opinions_of
 from leafdemo.ui.visit import Visit
 from leafdemo.workspace import photos
 
-CURVES = {"loss": "Loss (lower is better)", "accuracy": "Accuracy", "f1": "F1 (weighs misses and false alarms)"}
+CURVES = {
+    "loss": "Loss (lower is better)",
+    "accuracy": "Accuracy",
+    "f1": "F1 (weighs misses and false alarms)",
+}
 OVERLAID = 5
 STARTING = threading.Lock()  # from checking that a run may start to its showing as queued
 
@@ -46,13 +49,23 @@ def listing(visit: Visit) -> Listing:
     visit.watching |= any(status.active for _, status in runs)
     lines = [_line(run.name, run.points(), "validation", "accuracy") for run, _ in runs[:OVERLAID]]
     lines = [line for line in lines if line.points]
-    overlay = charts.line_chart(lines, "Epochs", y_end=1, y_label=wording.share) if len(lines) > 1 else None
+    overlay = (
+        charts.line_chart(lines, "Epochs", y_end=1, y_label=wording.share)
+        if len(lines) > 1
+        else None
+    )
     return Listing(runs, overlay)
 
 
 def draw(visit: Visit, run: Run) -> str:
     status, points = run.status(), run.points()
-    values: dict[str, Any] = {"settings": None, "recipe": None, "scores": None, "curves": {}, "damage": ""}
+    values: dict[str, Any] = {
+        "settings": None,
+        "recipe": None,
+        "scores": None,
+        "curves": {},
+        "damage": "",
+    }
     try:
         values |= {"settings": run.settings, "recipe": RECIPES.get(run.settings.recipe)}
         values["curves"] = _curves(run, points) if points else {}
@@ -72,7 +85,9 @@ def _line(name: str, points: list[Point], split: str, curve: str) -> charts.Line
 def _curves(run: Run, points: list[Point]) -> dict[str, charts.LineChart]:
     extending, drawn = bool(run.settings.extend), {}
     for curve, title in CURVES.items():
-        lines = [_line(f"{split} photos", points, split, curve) for split in ("train", "validation")]
+        lines = [
+            _line(f"{split} photos", points, split, curve) for split in ("train", "validation")
+        ]
         scale: dict[str, Any] = {} if curve == "loss" else {"y_end": 1, "y_label": wording.share}
         across = ("Share of the photos read", 1) if extending else ("Epochs", None)
         drawn[title] = charts.line_chart(lines, *across, **scale)
@@ -83,7 +98,11 @@ def _result(visit: Visit, run: Run) -> dict[str, Any]:
     scores, version = run.scores(), visit.models.version(run.name)
     mistakes = _mistakes(visit, run, scores["mistakes"]) if scores and scores["mistakes"] else []
     key = "runs", "baseline", run.name, version
-    baseline = visit.compute(key, "batch", lambda progress: beside_shipped(run, progress)) if scores else None
+    baseline = (
+        visit.compute(key, "batch", lambda progress: beside_shipped(run, progress))
+        if scores
+        else None
+    )
     return {
         "scores": scores or {},
         "baseline": baseline,
@@ -103,7 +122,9 @@ def _mistakes(visit: Visit, run: Run, mistakes: list[dict[str, str]]) -> list[di
             if photo:
                 found.append({**mistake, "photo": photo, "picture": visit.photo_address(photo.id)})
             elif path and path.is_file():  # a run from the command line
-                picture = visit.picture(("runs", "mistake", path), partial(load_photo, path, THUMBNAIL_SIDE))
+                picture = visit.picture(
+                    ("runs", "mistake", path), partial(load_photo, path, THUMBNAIL_SIDE)
+                )
                 found.append({**mistake, "photo": None, "picture": picture})
     return found
 
@@ -134,17 +155,27 @@ def use_model(visit: Visit, form: Form) -> Reply:
 
 def download_model(visit: Visit, form: Form) -> Reply:
     run = visit.workspace.run(form.text("run"))
-    return Reply(download=(f"{run.name}.zip", zip_model(run.folder, visit.workspace.scratch_file())))
+    return Reply(
+        download=(f"{run.name}.zip", zip_model(run.folder, visit.workspace.scratch_file()))
+    )
 
 
 def publish_model(visit: Visit, form: Form) -> Job:
-    run, token, private = visit.workspace.run(form.text("run")), form.text("token"), bool(form.text("private"))
+    run, token, private = (
+        visit.workspace.run(form.text("run")),
+        form.text("token"),
+        bool(form.text("private")),
+    )
     if not token:
         raise LeafdemoError("Paste a token from huggingface.co/settings/tokens.")
 
     def send(_progress: Progress) -> Reply:
         repo = publish(run.folder, form.text("repo"), token, private)
-        where = "on your own computer, after `hf auth login`" if private else "wherever a model is asked for"
+        where = (
+            "on your own computer, after `hf auth login`"
+            if private
+            else "wherever a model is asked for"
+        )
         return Reply(f"Published as {repo}. That id works {where}.")
 
     return visit.later("loading", send)
@@ -170,4 +201,6 @@ def delete_model(visit: Visit, form: Form) -> Reply:
     return Reply(f"{name} is deleted.")
 
 
-ACTIONS = actions(open_run, stop, resume, use_model, download_model, publish_model, open_model, delete_model)
+ACTIONS = actions(
+    open_run, stop, resume, use_model, download_model, publish_model, open_model, delete_model
+)

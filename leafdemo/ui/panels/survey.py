@@ -1,6 +1,5 @@
 """The Survey tab."""
 
-from dataclasses import replace
 from typing import Any
 
 from leafdemo.errors import LeafdemoError
@@ -27,7 +26,10 @@ def draw(visit: Visit, form: Form) -> str:
     values: dict[str, Any] = {"survey": None, "notes": {}, "counts": None}
     if choice.chosen:
         with visit.store.reading() as db:
-            values |= {"notes": collections.plot_notes(db, choice.chosen.id), "counts": collections.counts(db, choice.chosen.id)}
+            values |= {
+                "notes": collections.plot_notes(db, choice.chosen.id),
+                "counts": collections.counts(db, choice.chosen.id),
+            }
     if choice.ready:
         values["survey"] = _survey(visit, choice.ready, model.value) if model.value else model
     return render(
@@ -35,7 +37,10 @@ def draw(visit: Visit, form: Form) -> str:
         visit,
         choice=choice,
         model=model,
-        crops=context.crop_choices(model.value, visit.current.crop, *(values["counts"] or {}).get(photos.CROP, ())),
+        unreadable_facet=guesses.verdict_facet(model.value.identity if model.value else ""),
+        crops=context.crop_choices(
+            model.value, visit.current.crop, *(values["counts"] or {}).get(photos.CROP, ())
+        ),
         shown=max(PLOTS_AT_ONCE, form.number("shown")),
         **values,
     )
@@ -60,7 +65,9 @@ def _survey(visit: Visit, collection: Collection, model: ReadyModel) -> Outcome[
     return visit.compute(key, "quick" if collection.size <= QUICK_TO_TALLY else "batch", tally)
 
 
-def _diagnosing(visit: Visit, collection: Collection, model: ReadyModel, done: int) -> Outcome[Survey]:
+def _diagnosing(
+    visit: Visit, collection: Collection, model: ReadyModel, done: int
+) -> Outcome[Survey]:
     def diagnose(progress: Progress) -> bool:
         guesses.guess_missing(visit.store, collection.id, visit.models.load(model.name), progress)
         return True
@@ -92,7 +99,9 @@ def try_unreadable_again(visit: Visit, form: Form) -> None:
 def set_crop(visit: Visit, form: Form) -> None:
     collection = form.text("collection")
     with visit.store.writing() as db, editing.Edit(db, collection) as edit:
-        edit.place((photo.id for photo in collections.matching(db, collection)), crop=form.text("all_crop"))
+        edit.place(
+            (photo.id for photo in collections.matching(db, collection)), crop=form.text("all_crop")
+        )
 
 
 def set_farm(visit: Visit, form: Form) -> None:
@@ -102,7 +111,9 @@ def set_farm(visit: Visit, form: Form) -> None:
 
 def set_note(visit: Visit, form: Form) -> None:
     with visit.store.writing() as db:
-        collections.put_plot_note(db, form.text("collection"), form.text("plot"), form.text("value")[:1500])
+        collections.put_plot_note(
+            db, form.text("collection"), form.text("plot"), form.text("value")[:1500]
+        )
 
 
 def show_more(visit: Visit, form: Form) -> None:
@@ -139,6 +150,8 @@ PANEL = Panel(
     draw,
     context.ACTIONS
     | bringing.ACTIONS
-    | actions(pause, try_unreadable_again, set_crop, set_farm, set_note, show_more, save, send_to_training),
+    | actions(
+        pause, try_unreadable_again, set_crop, set_farm, set_note, show_more, save, send_to_training
+    ),
     translated=True,
 )

@@ -32,17 +32,32 @@ def draw(visit: Visit, form: Form) -> str:
     values: dict[str, Any] = {"overview": None}
     if collection := choice.ready:
         with visit.store.reading() as db:
-            counts, classes = collections.counts(db, collection.id), collections.classes(db, collection.id)
+            counts, classes = (
+                collections.counts(db, collection.id),
+                collections.classes(db, collection.id),
+            )
         overview = _overview(visit, collection)
         values = {
             "overview": overview,
-            "guessable": counts[photos.CLASS][""] and model and counts[guesses.verdict_facet(model.identity)],
+            "guessable": counts[photos.CLASS][""]
+            and model
+            and counts[guesses.verdict_facet(model.identity)],
             "unlabelled": counts[photos.CLASS][""],
             "suspects": _suspects(visit, collection) if overview.value and classes else None,
         }
         if overview.value:
-            values |= _recipe(visit, collection, overview.value.inspection, _crop_of(collection, counts))
-    return render("train", visit, choice=choice, runs=runs.listing(visit), limits=hosting, model=model, **values)
+            values |= _recipe(
+                visit, collection, overview.value.inspection, _crop_of(collection, counts)
+            )
+    return render(
+        "train",
+        visit,
+        choice=choice,
+        runs=runs.listing(visit),
+        limits=hosting,
+        model=model,
+        **values,
+    )
 
 
 @dataclass(frozen=True)
@@ -70,7 +85,12 @@ def _overview(visit: Visit, collection: Collection) -> Outcome[Overview]:
             ids = {photo.name: photo.id for photo in collections.matching(db, collection.id)}
         shown = (dataset.samples[at] for at in dataset.spread(SAMPLES_SHOWN))
         splits: dict[str, int] = {split: n for split in SPLITS if (n := len(dataset.split(split)))}
-        return Overview(inspection, inspection.findings(), splits, [(ids[s.name], s.labels) for s in shown if s.name in ids])
+        return Overview(
+            inspection,
+            inspection.findings(),
+            splits,
+            [(ids[s.name], s.labels) for s in shown if s.name in ids],
+        )
 
     guessing = visit.preferences.get("train_on_guesses") == collection.id and visit.model_name
     key = collection.id, "overview", collection.revision, guessing
@@ -80,7 +100,9 @@ def _overview(visit: Visit, collection: Collection) -> Outcome[Overview]:
 
 def _suspects(visit: Visit, collection: Collection) -> Outcome[dict[str, str]] | None:
     with visit.store.reading() as db:
-        if (kept := collections.result(db, collection.id, "suspects", collection.revision)) is not None:
+        if (
+            kept := collections.result(db, collection.id, "suspects", collection.revision)
+        ) is not None:
             return Outcome(kept)
     if collection.size > CHECKED_UNASKED and visit.preferences.get("checking") != collection.id:
         return None
@@ -88,7 +110,9 @@ def _suspects(visit: Visit, collection: Collection) -> Outcome[dict[str, str]] |
         return model.without_value()
 
     def rank(progress: Progress) -> dict[str, str]:
-        found = uses.find_suspects(visit.store, collection.id, visit.models.load(DEFAULT_MODEL), progress)
+        found = uses.find_suspects(
+            visit.store, collection.id, visit.models.load(DEFAULT_MODEL), progress
+        )
         with visit.store.writing() as db:
             collections.put_result(db, collection.id, "suspects", collection.revision, found)
         return found
@@ -101,7 +125,9 @@ def _crop_of(collection: Collection, counts: dict[str, Any]) -> str:
     return (commonest[0][0] if commonest else "") or read_crop(collection.name) or ""
 
 
-def _recipe(visit: Visit, collection: Collection, inspection: Inspection, crop: str) -> dict[str, Any]:
+def _recipe(
+    visit: Visit, collection: Collection, inspection: Inspection, crop: str
+) -> dict[str, Any]:
     with visit.store.reading() as db:
         dataset, draft = inspection.dataset, collections.draft(db, collection.id)
     understood = sum(reading.health != "unknown" for reading in dataset.readings.values())
@@ -148,14 +174,21 @@ def start(visit: Visit, form: Form) -> Job:
         inspection = _inspection(visit, collection)
         with visit.store.reading() as db:
             classes = collections.classes(db, collection)
-        notes = {name: own.note for name, own in classes.items() if own.note and name in inspection.dataset.readings}
+        notes = {
+            name: own.note
+            for name, own in classes.items()
+            if own.note and name in inspection.dataset.readings
+        }
         limited = visit.host.limited(settings.changed(notes=notes), len(inspection.dataset.samples))
         base = visit.models.load(settings.extend) if settings.extend else None
         with runs.STARTING:
             visit.host.admit_training(workspace, form.text("password"))
             if visit.store.preferences().get("run"):  # the button was pressed twice
                 return Reply(show="result")
-            folder = unused_folder(workspace.folder / "runs", form.text("title") or inspection.dataset.name.partition(" (")[0])
+            folder = unused_folder(
+                workspace.folder / "runs",
+                form.text("title") or inspection.dataset.name.partition(" (")[0],
+            )
             launch(plan_run(inspection, limited, folder, base))
             visit.store.prefer(run=folder.name)
         return Reply(show="result")
@@ -168,7 +201,9 @@ def _settings(visit: Visit, form: Form) -> Settings:
     typed: dict[str, Any] = {}
     for name in settings_for(recipe).options:
         is_switch = OPTIONS[name].annotation is bool
-        typed[name] = bool(form.text(name)) if is_switch else form.text(name).replace(",", ".") or None
+        typed[name] = (
+            bool(form.text(name)) if is_switch else form.text(name).replace(",", ".") or None
+        )
     if recipe == EXTEND:
         typed |= {"extend": form.text("extend"), "crop": form.text("train_crop")}
     return settings_for(recipe, bool(form.text("quick")), **typed)

@@ -1,8 +1,8 @@
-// Stands between the visitor's file and Gradio's photo input.
+// Makes a large photo small enough for a weak signal, and takes one with a computer's camera.
 (() => {
-  const WORKING_SIDE = 360;  // as in photos.py
+  const WORKING_SIDE = 360;  // as in photos/loading.py
   const SMALL_ENOUGH = 500_000;
-  const ours = new WeakSet();
+  const FAST_MEGABITS = 5;
 
   // Browser and server both decode with libjpeg, so at the same scale they get the same pixels.
   // Those travel losslessly, at a tenth of the bytes, and the answer stays as it would have been.
@@ -33,35 +33,41 @@
     }).finally(() => URL.revokeObjectURL(image.src));
   }
 
-  async function prepared(file) {
-    // A browser would show what there is of a cut-off file, where the server names the fault.
-    const tail = new Uint8Array(await file.slice(-2).arrayBuffer());
-    if (file.type === "image/jpeg" && file.size > SMALL_ENOUGH && String(tail) === "255,217") {
-      return reduced(file).catch(() => file);
-    }
-    // Gradio refuses what the browser does not know as an image, and many do not know HEIC.
-    return file.type.startsWith("image/") ? file : new File([file], file.name, {type: "image/unknown"});
+  // To resist fingerprinting, Firefox and others hand back noise in place of a canvas's pixels.
+  function canvasIsTruthful() {
+    const context = new OffscreenCanvas(16, 16).getContext("2d", {willReadFrequently: true});
+    const drawn = new Uint8ClampedArray(1024).map((_, at) => (at % 4 === 3 ? 255 : (at * 37) % 251));
+    context.putImageData(new ImageData(drawn, 16), 0, 0);
+    return context.getImageData(0, 0, 16, 16).data.every((value, at) => value === drawn[at]);
   }
 
-  async function intercept(event) {
-    const {target, dataTransfer: dropped} = event;
-    const file = (dropped ?? target).files?.[0];
-    if (!file || ours.has(event) || !target.closest(".photo-input")) return;
-    event.preventDefault();
-    event.stopPropagation();
-    const dataTransfer = new DataTransfer();
-    dataTransfer.items.add(await prepared(file));
-    if (!dropped) target.files = dataTransfer.files;
-    const again = new DragEvent(event.type, {bubbles: true, cancelable: true, dataTransfer});
-    ours.add(again);
-    target.dispatchEvent(again);
-  }
-
-  document.addEventListener("change", intercept, true);
-  document.addEventListener("drop", intercept, true);
-  document.addEventListener("click", (event) => {
-    if (event.target.matches?.(".photo-input input[type=file]")) {
-      event.target.accept = "image/*,.heic,.heif,.avif,.tif,.tiff";
+  leafdemo.lightened = async (file) => {
+    const isHere = ["localhost", "127.0.0.1", "[::1]"].includes(location.hostname);
+    const isQuickerWhole = isHere && (navigator.connection?.downlink ?? Infinity) >= FAST_MEGABITS;
+    if (file.type !== "image/jpeg" || file.size <= SMALL_ENOUGH || isQuickerWhole) return file;
+    try {
+      // A browser would show what there is of a cut-off file, where the server names the fault.
+      const tail = new Uint8Array(await file.slice(-2).arrayBuffer());
+      return String(tail) === "255,217" && canvasIsTruthful() ? await reduced(file) : file;
+    } catch {
+      return file;
     }
-  }, true);
+  };
+
+  // Resolves to the photo, or to null if the person closes the dialog.
+  leafdemo.photograph = async (dialog) => {
+    const video = dialog.querySelector("video");
+    const wish = {facingMode: {ideal: "environment"}, width: {ideal: 1920}};
+    video.srcObject = await navigator.mediaDevices.getUserMedia({video: wish});
+    dialog.returnValue = "";
+    dialog.showModal();
+    await new Promise((resolve) => dialog.addEventListener("close", resolve, {once: true}));
+    const canvas = Object.assign(document.createElement("canvas"), {width: video.videoWidth, height: video.videoHeight});
+    canvas.getContext("2d").drawImage(video, 0, 0);
+    video.srcObject.getTracks().forEach((track) => track.stop());
+    if (dialog.returnValue !== "take" || !canvas.width) return null;
+    if (!canvasIsTruthful()) throw new Error("The browser withholds a canvas's pixels.");
+    const blob = await new Promise((resolve) => canvas.toBlob(resolve, "image/jpeg", 0.95));
+    return new File([blob], `camera-${Date.now()}.jpg`, {type: blob.type});
+  };
 })();
