@@ -92,7 +92,9 @@ def _example(photo: Masked, root: Path, masks: Path) -> Example:
     marked = np.asarray(leaf.lesions) > 127
     # SAM may have outlined another leaf than the one with the lesions.
     outlined = leaf.inside.any() and (marked & ~leaf.inside).sum() <= 0.3 * marked.sum()
-    return Example(replace(leaf, outline=ImageChops.lighter(leaf.outline, leaf.lesions)), outlined)
+    return Example(
+        replace(leaf, outline=ImageChops.lighter(leaf.outline, leaf.lesions)), bool(outlined)
+    )
 
 
 def _reframed(leaf: Leaf, rng: random.Random) -> Leaf:

@@ -93,7 +93,8 @@ def _examples(kind: str, data: Path | None, cache_folder: Path) -> list[Example]
     kept = folder / f"{kind}-{hashlib.sha256(str(data).encode()).hexdigest()[:16]}.json"
     with _lock:
         with suppress(OSError, ValueError):
-            if all(e.path.exists() for e in (found := _EXAMPLES.validate_json(kept.read_bytes()))):
+            found = _EXAMPLES.validate_json(kept.read_bytes())
+            if all(example.path.exists() for example in found):
                 return found
         choose = _varied if kind == "gallery" else _three_classes
         with suppress(LeafdemoError):

@@ -64,7 +64,7 @@ class Diagnosis:
 
     @property
     def crop_warning(self) -> str | None:
-        crops = {"named": _(self.crop or ""), "other": _(self.suggested_crop or "")}
+        crops = {"named": _(self.crop), "other": _(self.suggested_crop)}
         if self.crop_doubt == "misspelt":
             return _("The crop '{named}' is not known. Did you mean {other}?", **crops)
         if self.crop_doubt == "contradicted":

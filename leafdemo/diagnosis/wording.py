@@ -35,8 +35,8 @@ def title(answer: str) -> str:
 def readable(label: str) -> str:
     """A class such as `Corn_(maize)___Common_rust_` as words."""
     crop, _joint, rest = title(label).replace("___", ": ").partition(": ")
-    words = ": ".join(_(" ".join(part.replace("_", " ").split())) for part in (crop, rest) if part)
-    return capitalised(words)
+    parts = (" ".join(part.replace("_", " ").split()) for part in (crop, rest) if part)
+    return ": ".join(capitalised(_(part)) for part in parts)
 
 
 def capitalised(text: str) -> str:
@@ -100,9 +100,7 @@ def detail(diagnosis: Diagnosis) -> str:
         )
     likeliest = any_of(symptom_names(list(diagnosis.symptoms)[:2]))
     if diagnosis.verdict == "not_leaf":
-        return _(
-            "This does not look like a leaf. Take a photo in which one leaf fills most of the frame."
-        )
+        return _("This does not look like a leaf. Take a photo that one leaf mostly fills.")
     if diagnosis.verdict == "healthy":
         chance = percent(1 - diagnosis.p_unhealthy)
         return _("The chance that this leaf is healthy is {chance}.", chance=chance)
@@ -128,7 +126,7 @@ def likely_diseases(diagnosis: Diagnosis) -> list[str]:
 
 def on_crop(diagnosis: Diagnosis) -> str:
     """The disease, or else the candidates."""
-    crop = _(diagnosis.crop or "")
+    crop = _(diagnosis.crop)
     if names := likely_diseases(diagnosis):
         return _("On {crop}: {diseases}", crop=crop, diseases=any_of([_(name) for name in names]))
     if diagnosis.candidates and not diagnosis.crop_doubt:

@@ -54,7 +54,7 @@ def bootstrap(statistic: Callable[..., float], *columns: np.ndarray) -> Score | 
 
 
 def f1_score(statistic: Callable[..., float], truth: np.ndarray, said: np.ndarray) -> Score | None:
-    """Resampling a few photos that are all right only ever finds them right, so Wilson bounds that."""
+    """Resampling photos that are all right only ever finds them right, so Wilson bounds that."""
     score = bootstrap(statistic, truth, said)
     exact = proportion((truth == said).all(1))
     if score and exact and score.low == score.high:

@@ -7,12 +7,12 @@ import numpy as np
 from PIL import Image
 
 from leafdemo.diagnosis.answer import Diagnosis
+from leafdemo.diagnosis.pipeline import diagnose_photos
 from leafdemo.diagnosis.severity import Outline
 from leafdemo.diagnosis.verdict import verdicts
 from leafdemo.errors import LeafdemoError
 from leafdemo.heatmaps.evidence import place_evidence
 from leafdemo.heatmaps.methods import METHODS
-from leafdemo.models.lesions import lesion_model
 from leafdemo.models.model import WHOLE_PHOTO, Box, Model
 from leafdemo.models.prediction import Prediction, predict
 from leafdemo.system.parallel import Progress, no_progress
@@ -30,6 +30,7 @@ class Explanation:
     raw: np.ndarray  # over the part of the photo that the model sees
     view: Box = WHOLE_PHOTO
     outline: Outline | None = None  # for the lesion mask, which is no heatmap
+    severity: float | None = None
 
     @property
     def crops(self) -> bool:
@@ -74,7 +75,7 @@ def explain_photo(
     if method not in METHODS:
         raise LeafdemoError(f"There is no method '{method}'. Choose from: {', '.join(METHODS)}.")
     if method == "lesions":
-        return lesion_map(photo, Outline(*lesion_model().run([photo])[0]))
+        return lesion_map(photo, diagnose_photos(model, [photo], severity=True)[0])
     prediction, target = predict_with_target(model, photo, label)
     first, logits = prediction.first, prediction.logits
     probability = model.postprocess.probability(target, logits).item()
@@ -110,9 +111,13 @@ def evidence_of(diagnosis: Diagnosis, photo: Image.Image) -> Explanation | None:
     return evidence_map(photo, "", "unhealthy", diagnosis.p_unhealthy, diagnosis.evidence)
 
 
-def lesion_map(photo: Image.Image, outline: Outline) -> Explanation:
-    mask = outline.mask(photo.size)
-    return Explanation(photo, "lesions", "lesions", "unhealthy", 1, mask, outline=outline)
+def lesion_map(photo: Image.Image, diagnosis: Diagnosis) -> Explanation:
+    if (outline := diagnosis.outline) is None:
+        raise LeafdemoError(NO_LEAF)
+    mask, severity = outline.mask(photo.size), diagnosis.severity
+    return Explanation(
+        photo, "lesions", "lesions", "unhealthy", 1, mask, WHOLE_PHOTO, outline, severity
+    )
 
 
 def default_method(model: Model) -> str:

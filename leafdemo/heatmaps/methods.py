@@ -16,7 +16,7 @@ METHODS = {
     ),
     "lesions": Method(
         "Lesions",
-        "A separate model outlines the leaf in blue and its damage in magenta, to measure severity.",
+        "A separate model outlines the leaf in blue and its damage in magenta, for severity.",
     ),
     "gradcam": Method(
         "Grad-CAM",

@@ -73,8 +73,8 @@ def outlined(photo: Image.Image, outline: Outline) -> Image.Image:
 
 def caption(explanation: Explanation) -> str:
     if explanation.outline:
-        severity = explanation.outline.severity
-        found = "no clear leaf" if severity is None else f"{wording.damage(severity)} of the leaf"
+        severity = explanation.severity
+        found = "not measured" if severity is None else f"{wording.damage(severity)} of the leaf"
         return f"Lesions: {found}"
     target = wording.readable(explanation.target)
     return (

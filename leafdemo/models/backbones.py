@@ -10,7 +10,7 @@ from huggingface_hub import try_to_load_from_cache
 from leafdemo import hub
 from leafdemo.errors import LeafdemoError
 from leafdemo.models.config import WEIGHTS, Backbone
-from leafdemo.models.fetching import weights_of
+from leafdemo.models.pinned import weights_of
 from leafdemo.system.files import sha256
 
 

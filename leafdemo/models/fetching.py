@@ -1,4 +1,4 @@
-"""Fetches from the Hub: a pinned backbone, or a classifier that is one and is not too large."""
+"""Fetches a model from the Hub, if it is a classifier and is not too large."""
 
 import re
 from pathlib import Path
@@ -7,8 +7,7 @@ from huggingface_hub import HfApi, try_to_load_from_cache
 
 from leafdemo import hub
 from leafdemo.errors import LeafdemoError
-from leafdemo.models.config import CONFIG, WEIGHTS, Backbone, read_config
-from leafdemo.system.files import sha256
+from leafdemo.models.config import CONFIG, read_config
 
 MAX_WEIGHT_BYTES = 1500 * 2**20
 _MAX_CONFIG_BYTES = 20 * 2**20
@@ -69,21 +68,3 @@ def no_safetensors(name: str) -> LeafdemoError:
         f"{name} has its weights only as pytorch_model.bin, and a public server takes only "
         "model.safetensors. It works on your own computer."
     )
-
-
-def weights_of(backbone: Backbone) -> Path:
-    """The hash decides, so another revision with the same weights serves as well."""
-    for revision in (backbone.revision, None):
-        cached = try_to_load_from_cache(backbone.repo, WEIGHTS, revision=revision)
-        if isinstance(cached, str) and sha256(Path(cached)) == backbone.sha256:
-            return Path(cached)
-    try:
-        path = hub.download(backbone.repo, WEIGHTS, backbone.revision)
-    except hub.MissingRevisionError:  # the repository's history was squashed
-        path = hub.download(backbone.repo, WEIGHTS)
-    if sha256(path) != backbone.sha256:
-        raise LeafdemoError(
-            f"The weights of {backbone.repo} are not the ones this model was trained with. "
-            f"If the download is damaged, run `hf cache rm model/{backbone.repo}` and try again."
-        )
-    return path

@@ -42,7 +42,7 @@ class Replay(NamedTuple):
         return Replay(*map(np.concatenate, zip(self, other, strict=True)))
 
     def effect_of_disease(self, config: ModelConfig) -> np.ndarray:
-        """How a diseased leaf's features differ from a healthy one's of the same crop, on average."""
+        """How a diseased leaf's features differ on average from a healthy one's of its crop."""
         readings = np.array([(r.crop or "", r.health) for r in config.labels.values()])
         crops, healths = readings[self.labels].T
         differences = []

@@ -123,7 +123,7 @@ def _cached_onnx(part: Part) -> OnnxModule:
 
 
 def _converted(part: Part) -> bytes:
-    from leafdemo.models.fetching import weights_of
+    from leafdemo.models.pinned import weights_of
 
     if part.backbone:
         weights_of(part.backbone)  # here, where its progress and its failures can be told

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from leafdemo.system.language import N_
+
 DEFAULT_MODEL = "default"
 FOLDER = Path(__file__).parent.parent / "weights"
 SCORES = FOLDER / "scores.json"  # what `leafdemo evaluate --json` says of them all
@@ -10,10 +12,10 @@ DEPLOYED = FOLDER / HOSTED  # where `deploy --model` puts it
 LESIONS = FOLDER / "lesions"
 
 TITLES = {
-    DEFAULT_MODEL: "Default",
-    "lab-only": "Lab photos only (MobileNetV2)",
-    "mobilenetv2": "Frozen MobileNetV2",
-    "resnet50": "Frozen ResNet-50",
-    "simplecnn": "SimpleCNN, combined",
-    "simplecnn-two-stage": "SimpleCNN, two-stage",
+    DEFAULT_MODEL: N_("Default"),
+    "lab-only": N_("Lab photos only (MobileNetV2)"),
+    "mobilenetv2": N_("Frozen MobileNetV2"),
+    "resnet50": N_("Frozen ResNet-50"),
+    "simplecnn": N_("SimpleCNN, combined"),
+    "simplecnn-two-stage": N_("SimpleCNN, two-stage"),
 }

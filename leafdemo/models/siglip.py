@@ -6,7 +6,7 @@ import transformers
 from torch import Tensor, nn
 
 from leafdemo.models.config import Backbone
-from leafdemo.models.fetching import weights_of
+from leafdemo.models.pinned import weights_of
 
 
 class ImageTower(nn.Module):

@@ -128,7 +128,9 @@ def _loaded(image: Image.Image, file: BinaryIO, short_side: int) -> Image.Image:
 
 def _upright_rgb(image: Image.Image, full_size: tuple[int, int], short_side: int) -> Image.Image:
     if min(image.size) < MIN_SIDE:
-        raise PhotoError("too small: {size} pixels", size=f"{image.width} x {image.height}")
+        raise PhotoError(
+            "too small: {width} x {height} pixels", width=image.width, height=image.height
+        )
     turn = _UPRIGHT.get(_orientation(image))
     profile = image.info.get("icc_profile")
     full_size = image.info.get("full_size", full_size)

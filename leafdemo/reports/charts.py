@@ -90,7 +90,10 @@ def progress_chart(plots: Sequence[Plot], severity: bool = False) -> LineChart |
         for name, values in series.items()
     ]
     ticks = [(day.toordinal(), findings.day(day)) for day in _spaced(days)]
-    return line_chart(lines, y_end=None if severity else 1, y_label=_share, x_ticks=ticks)
+    highest = max(value for values in series.values() for value in values.values())
+    # Below a few per cent, a change of severity is noise that should not fill the chart.
+    y_end = max(0.04, highest) if severity else 1
+    return line_chart(lines, y_end=y_end, y_label=_share, x_ticks=ticks)
 
 
 def _share(value: float) -> str:

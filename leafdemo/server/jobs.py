@@ -1,7 +1,7 @@
 """All of the server's computing, shared out fairly.
 
 A job is named by what it computes from. A page asks for the jobs of its current state each time it
-is drawn, so a result for an earlier photo is never shown, and work that no page asks for is dropped.
+is drawn, so an earlier photo's result is never shown, and work that no page asks for is dropped.
 """
 
 import contextvars

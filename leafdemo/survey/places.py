@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import date
 from functools import cache
-from os.path import commonprefix
+from itertools import takewhile
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -49,7 +49,8 @@ def places_of(
     parts = {folder: _meaningful(rest, ignored) for folder, (rest, _) in found.items()}
     # A zip often wraps everything in one folder, which is no plot unless it is the only one.
     deepest = max(map(len, parts.values()), default=0)
-    wrapper = min(len(commonprefix(list(parts.values()))), max(0, deepest - 1))
+    shared = takewhile(lambda level: len(set(level)) == 1, zip(*parts.values(), strict=False))
+    wrapper = min(len(list(shared)), max(0, deepest - 1))
 
     places = {}
     for file, folder in folders.items():

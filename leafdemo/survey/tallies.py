@@ -1,5 +1,6 @@
 """A survey: what the leaves of each plot showed on each visit."""
 
+import datetime
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -26,7 +27,7 @@ class Entry:
     path: Path
     diagnosis: Diagnosis
     plot: str = ""
-    date: date | None = None
+    date: datetime.date | None = None
     position: Position | None = None
     correction: Reading | None = None  # a person's, which outranks the model's
 

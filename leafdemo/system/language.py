@@ -47,7 +47,7 @@ def preferred(accept_language: str) -> str:
     return next((code for code in codes if code in LANGUAGES), ENGLISH)
 
 
-def _(message: str, **values: object) -> str:
+def _(message: str | None, **values: object) -> str:
     translated = _catalogue(current.get()).gettext(message) if message else ""
     return translated.format(**values) if values else translated
 

@@ -90,7 +90,7 @@ class Extender:
         features, marks = self._stack(positions), self._marks[positions]
         replay = self.replay
         if unpaired := self._lacking_healthy(positions):
-            # Or every leaf of the new crop would be diseased: stand-ins leave those to the old model.
+            # Or all the new crop's leaves would be diseased: stand-ins leave that to the old model.
             healed = self._stack(unpaired) - replay.effect_of_disease(self.config)
             replay = replay.joined(Replay(healed, *np.zeros((2, len(healed)), int)))
         return fit_head(features, marks, replay, self.base.embedding_width)

@@ -11,7 +11,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from leafdemo.data.dataset import Dataset
+from leafdemo.data.dataset import Dataset, DatasetError
 from leafdemo.models.model import squash
 from leafdemo.models.sessions import Runner
 from leafdemo.photos.loading import WORKING_SIDE, PhotoError, load_photo
@@ -78,7 +78,7 @@ class Features:
         try:
             return load_photo(sample.path, max(WORKING_SIDE, self._settings.size))
         except PhotoError as error:
-            raise PhotoError(f"{self._dataset.file_name(sample)}: {error}") from error
+            raise DatasetError(f"{self._dataset.file_name(sample)}: {error}") from error
 
     def _augmented(self, position: int, epoch: int) -> Image.Image:
         rng = random.Random(f"{self._settings.seed} {epoch} {position}")

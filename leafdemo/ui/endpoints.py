@@ -15,7 +15,7 @@ from leafdemo.errors import LeafdemoError
 from leafdemo.models import library
 from leafdemo.models.shipped import HOSTED
 from leafdemo.photos.loading import MAX_BYTES, PhotoError, is_slow_to_decode
-from leafdemo.server.jobs import BusyError, Client
+from leafdemo.server.jobs import BusyError, Client, Lane
 from leafdemo.ui.routes import address_of, read_body, result_of
 from leafdemo.ui.visit import Server
 from leafdemo.workspace.models import Models
@@ -114,17 +114,15 @@ async def _answer(
     host, jobs = server.host, server.jobs
     models = Models(host.workspace(host.name_for(None)), host.model)
     name = (name or "").strip() or host.default_model
-    if not library.is_warm(
-        (name == HOSTED and host.model) or name
-    ):  # a download must hold up no one's diagnosis
+    # A download must hold up no one's diagnosis.
+    if not library.is_warm((name == HOSTED and host.model) or name):
         await result_of(jobs.once(client, "loading", lambda _: warm_up(models.load(name))), request)
 
     def diagnose(_progress: object) -> dict[str, Any]:
         photo = try_loading([model := models.load(name)], source)
-        failed = isinstance(photo, PhotoError)
-        return as_json(
-            file, photo if failed else diagnose_photos(model, [photo], crop, severity)[0]
-        )
+        if isinstance(photo, PhotoError):
+            return as_json(file, photo)
+        return as_json(file, diagnose_photos(model, [photo], crop, severity)[0])
 
-    lane = "batch" if is_slow_to_decode(source) else "quick"
+    lane: Lane = "batch" if is_slow_to_decode(source) else "quick"
     return await result_of(jobs.once(client, lane, diagnose), request)

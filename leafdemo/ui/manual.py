@@ -1,5 +1,6 @@
 """Serves the manual, where the app runs from a checkout or a Space. A wheel has no `docs/`."""
 
+from itertools import pairwise
 from pathlib import Path
 
 from markdown_it import MarkdownIt
@@ -21,7 +22,7 @@ def _page(request: Request) -> Response:
         return Response(status_code=404)
     markdown = MarkdownIt("gfm-like", {"linkify": False})
     tokens = markdown.parse((FOLDER / name).read_text(encoding="utf-8"))
-    for opening, text in zip(tokens, tokens[1:], strict=False):
+    for opening, text in pairwise(tokens):
         if opening.type == "heading_open":  # as GitHub names them, so that links between pages work
             kept = (c for c in text.content.lower() if c.isalnum() or c in " -")
             opening.attrSet("id", "".join(kept).replace(" ", "-"))

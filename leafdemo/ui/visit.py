@@ -63,7 +63,7 @@ class ReadyModel:
 
 
 class Pictures:
-    """Each is drawn only when the browser asks for it, so an answer never waits for its pictures."""
+    """Each is drawn only when the browser asks for it, so no answer waits for its pictures."""
 
     def __init__(self) -> None:
         self._salt, self._lock = secrets.token_hex(), threading.Lock()

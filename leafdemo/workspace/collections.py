@@ -134,7 +134,7 @@ def skipped(db: Connection, collection: str, limit: int = -1) -> list[Skipped]:
 
 def plot_notes(db: Connection, collection: str) -> dict[str, str]:
     rows = db.execute("SELECT plot, note FROM plot_notes WHERE collection = ?", [collection])
-    return {plot: note for plot, note in rows}
+    return dict(rows.fetchall())
 
 
 def put_plot_note(db: Connection, collection: str, plot: str, note: str) -> None:

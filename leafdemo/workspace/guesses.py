@@ -48,6 +48,7 @@ def guess_missing(store: Store, collection: str, model: Model, progress: Progres
 def put(
     db: Connection, photo: Photo, model: str, config: ModelConfig, result: Diagnosis | PhotoError
 ) -> None:
+    saved: dict[str, object]
     if isinstance(result, PhotoError):
         verdict, saved = UNREADABLE, {"error": str(result)}
     else:

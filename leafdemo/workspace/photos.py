@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 from uuid import uuid4
 
 from pydantic import TypeAdapter
@@ -71,7 +71,7 @@ def owned_path(photo_id: str) -> Path:
 
 
 def from_row(row: sqlite3.Row) -> Photo:
-    parsed = {
+    parsed: dict[str, Any] = {
         "path": Path(os.fsdecode(row["path"])),
         "facts": _FACTS.validate_json(row["facts"]),
         "labels": tuple(json.loads(row["labels"])),

@@ -14,6 +14,7 @@ from PIL import Image, ImageEnhance, ImageFilter
 from leafdemo import LeafdemoError, diagnose, evaluate, load_model
 from leafdemo.data.opening import open_dataset
 from leafdemo.diagnosis import wording
+from leafdemo.diagnosis.pipeline import warm_up
 from leafdemo.diagnosis.verdict import interpret
 from leafdemo.evaluation.scoring import evaluate_models
 from leafdemo.labels.vocabulary import SYMPTOMS

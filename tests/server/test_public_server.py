@@ -9,6 +9,7 @@ from huggingface_hub.constants import HF_HUB_CACHE
 
 from benchmarks.server import PUBLIC, serving
 from benchmarks.visitor import RefusedError, Visitor, as_file
+from leafdemo.diagnosis.pipeline import warm_up
 from leafdemo.server import gate
 from leafdemo.trainer.runs import Run
 from tests import drawn

@@ -1,4 +1,4 @@
-"""Choosing a collection and bringing photos into one, alike in Survey, Compare, Train and the editor."""
+"""Choosing a collection and bringing photos into one, alike in every tab."""
 
 import shutil
 from dataclasses import dataclass
@@ -127,7 +127,7 @@ def bring_sample(visit: Visit, form: Form) -> Job:
 
 def answer_import(visit: Visit, form: Form) -> None:
     request = _unfinished(visit, form)
-    answer = (
+    answer: dict[str, str] = (
         {request.obstacle.field: form.text("answer")}
         if request.obstacle and request.obstacle.field
         else {}

@@ -40,7 +40,7 @@ class Map:
 
 def map_of(visit: Visit, photo: Photo, model: ReadyModel, method: str, target: str = "") -> Map:
     method = "gradcam" if method == "evidence" and not model.has_evidence else method
-    key = photo.id, "map", method, *(() if method == "lesions" else (model.identity, target))
+    key = photo.id, "map", method, model.identity, "" if method == "lesions" else target
     if (image := (decoded := visit.decoded(photo, model.input_side)).value) is None:
         return Map(key, model, method, decoded.without_value())
 
@@ -103,7 +103,9 @@ def _maps(visit: Visit) -> tuple[list[ReadyModel], list[Map], list[Outcome[Any]]
     models = [outcome.value for outcome in loaded if outcome.value]
     notices: list[Outcome[Any]] = [outcome for outcome in loaded if outcome.value is None]
     maps: dict[tuple[str, ...], Map] = {}
-    for model in models if photo else ():
+    if photo is None:
+        return models, [], notices
+    for model in models:
         opinion = visit.opinion(photo, model, severity=model is models[0])
         if opinion.value is None:
             notices.append(opinion)
@@ -113,8 +115,9 @@ def _maps(visit: Visit) -> tuple[list[ReadyModel], list[Map], list[Outcome[Any]]
                 break
         else:
             for method in chosen["methods"]:
-                shown = map_of(visit, photo, model, method, chosen["target"])
-                maps.setdefault(shown.key, shown)
+                if method != "lesions" or model is models[0]:  # all share one lesion model
+                    shown = map_of(visit, photo, model, method, chosen["target"])
+                    maps.setdefault(shown.key, shown)
     return models, list(maps.values()), notices
 
 
@@ -152,7 +155,7 @@ def _trust_chart(outcome: Outcome[Any]) -> charts.LineChart | None:
 def choose(visit: Visit, form: Form) -> Reply:
     if len(others := form.every("others")) > OTHER_MODELS:
         raise LeafdemoError(f"Up to {OTHER_MODELS} more models can be shown. Untick one first.")
-    chosen = {
+    chosen: dict[str, Any] = {
         "methods": [method for method in METHODS if method in form.every("methods")],
         "others": others,
         "target": form.text("target")[:300],
