@@ -21,6 +21,7 @@ class Server(NamedTuple):
     url: str
     process: psutil.Process
     folder: Path
+    port: int
 
 
 @contextmanager
@@ -28,10 +29,11 @@ def serving(
     folder: Path,
     host: str = "127.0.0.1",
     module: Sequence[str] = ("leafdemo", "serve"),
+    port: int = 0,
     **environment: str,
 ) -> Iterator[Server]:
     """Its files and its log go into `folder`. A traceback in the log is an error."""
-    with socket.create_server((host, 0)) as free:
+    with socket.create_server((host, port)) as free:
         port = free.getsockname()[1]
     own = {
         "LEAFDEMO_HOME": str(folder / "home"),
@@ -52,7 +54,7 @@ def serving(
         while not _listening(host, port):
             assert server.poll() is None and time.monotonic() < deadline, log.read_text()
             time.sleep(0.05)
-        yield Server(f"http://{host}:{port}", server, folder)
+        yield Server(f"http://{host}:{port}", server, folder, port)
     finally:
         with suppress(psutil.NoSuchProcess):
             for process in (*server.children(), server):

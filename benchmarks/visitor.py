@@ -1,7 +1,9 @@
 """A visitor without a browser: sends over HTTP what the page would. The tests use this too."""
 
+import html
 import json
-from collections.abc import Iterator
+import re
+import time
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -9,6 +11,7 @@ from uuid import uuid4
 import httpx
 
 _WAITING_SECONDS = 300
+_POLL_SECONDS = 0.1
 
 
 class RefusedError(Exception):
@@ -16,98 +19,86 @@ class RefusedError(Exception):
 
 
 class Visitor:
-    """Controls go by their element id, label or caption, within the tab that is open."""
-
-    def __init__(self, url: str, key: str = "") -> None:
+    def __init__(self, url: str, key: str = "", address: str = "") -> None:
+        """With an `address`, they seem to come from there, through a proxy."""
+        self.key = key or uuid4().hex
+        headers = {"X-Leafdemo-Visitor": self.key} | (
+            {"X-Forwarded-For": address} if address else {}
+        )
         # The server closes an idle connection after five seconds, just when httpx would reuse it.
         fresh = httpx.Limits(keepalive_expiry=1)
         self.http = httpx.Client(
-            base_url=url, timeout=_WAITING_SECONDS, limits=fresh, trust_env=False
+            base_url=url, headers=headers, timeout=_WAITING_SECONDS, limits=fresh, trust_env=False
         )
-        self._config = self.http.get("/config").json()
-        self._components = {component["id"]: component for component in self._config["components"]}
-        self._values = {id_: c["props"].get("value") for id_, c in self._components.items()}
-        self._session, self._scope = uuid4().hex, list(self._components)
-        (self._key,) = (id_ for id_, c in self._components.items() if c["type"] == "browserstate")
-        self._values[self._key] = key
-        for event in self._config["dependencies"]:
-            if any(name == "load" for _, name in event["targets"]):
-                self._send(event)
-        self.open("Diagnose")
 
-    @property
-    def key(self) -> str:
-        """What a browser would keep over a reload."""
-        return self._values[self._key]
+    def send(self, panel: str, action: str = "", /, **fields: object) -> httpx.Response:
+        lists = {n: v if isinstance(v, list) else [str(v)] for n, v in fields.items()}
+        request = {"action": action, "fields": lists, "polling": not action}
+        return _accepted(self.http.post(f"/app/panels/{panel}", json=request))
 
-    def open(self, tab: str) -> None:
-        self._scope = list(self._components)
-        found = self._find(tab)
-        node = next(node for node in _nodes(self._config["layout"]) if node["id"] == found)
-        self._scope = [inner["id"] for inner in _nodes(node)]
-        self.fire(tab, "select")
+    def do(self, panel: str, action: str = "", /, **fields: object) -> str:
+        """The panel, as it is drawn right after the action."""
+        reply = self.send(panel, action, **fields).json()
+        if reply["problem"]:
+            raise RefusedError(reply["problem"])
+        return reply["html"]
 
-    def __getitem__(self, name: str) -> Any:
-        return self._values[self._find(name)]
+    def settled(self, panel: str, /, **fields: object) -> str:
+        """The panel, once all of its work is done."""
+        deadline = time.monotonic() + _WAITING_SECONDS
+        while (reply := self.send(panel, **fields).json())["busy"]:
+            assert time.monotonic() < deadline, reply["html"]
+            time.sleep(_POLL_SECONDS)
+        return reply["html"]
 
-    def __setitem__(self, name: str, value: Any) -> None:
-        self._values[self._find(name)] = value
+    def upload(self, *files: Path) -> str:
+        """Returns the batch, which an action then takes."""
+        batch = uuid4().hex
+        for number, file in enumerate(files):
+            address, name = f"/app/uploads/{batch}/{number}", {"name": file.name}
+            _accepted(self.http.put(address, params=name, content=file.read_bytes()))
+        return batch
 
-    def upload(self, name: str, content: Path | bytes) -> dict[str, Any]:
-        sent = content.read_bytes() if isinstance(content, Path) else content
-        response = self.http.post("/gradio_api/upload", files={"files": (name, sent)})
-        return as_file(_accepted(response).json()[0])
+    def show(self, photo: Path) -> str:
+        drawn = self.do("diagnose", "take_photos", batch=self.upload(photo))
+        return drawn if "data-verdict" in drawn else self.settled("diagnose")
 
-    def fire(self, name: str, trigger: str = "click") -> Any:
-        """Returns the outputs of the last handler."""
-        return self._trigger(self._find(name), trigger)
+    def bring(self, tab: str, *files: Path, **fields: object) -> str:
+        self.do(tab, "bring_files", tab=tab, batch=self.upload(*files), **fields)
+        return self.settled(tab)
 
-    def call(self, api_name: str, *data: Any) -> Any:
-        (event,) = (e for e in self._config["dependencies"] if e["api_name"] == api_name)
-        return self._send(event, list(data))
+    def post(self, photo: Path, **options: str) -> dict[str, Any]:
+        """As curl would."""
+        sent = self.http.post("/diagnose", params=options, content=photo.read_bytes())
+        return _accepted(sent).json()
 
-    def _find(self, name: str) -> int:
-        def names(props: dict[str, Any]) -> list[Any]:
-            return [props.get(key) for key in ("elem_id", "label", "value")]
-
-        return next(id_ for id_ in self._scope if name in names(self._components[id_]["props"]))
-
-    def _trigger(self, component: int, trigger: str) -> Any:
-        events = [e for e in self._config["dependencies"] if [component, trigger] in e["targets"]]
-        return [None, *map(self._send, events)][-1]
-
-    def _send(self, event: dict[str, Any], data: list[Any] | None = None) -> Any:
-        data = data or [self._values[id_] for id_ in event["inputs"]]
-        session = {"session_hash": self._session}
-        request = {"data": data, "fn_index": event["id"]} | session
+    def call(self, *data: Any) -> dict[str, Any]:
+        """As Gradio's clients would."""
+        session = {"session_hash": uuid4().hex}
+        events = self.http.get("/config").json()["dependencies"]
+        (index,) = (event["id"] for event in events if event["api_name"] == "diagnose")
+        request = {"data": data, "fn_index": index} | session
         _accepted(self.http.post("/gradio_api/queue/join", json=request))
         stream = self.http.get("/gradio_api/queue/data", params=session).text
         messages = [json.loads(line[5:]) for line in stream.split("\n") if line.startswith("data:")]
         done = next(message for message in messages if message["msg"] == "process_completed")
         if not done["success"]:
             raise RefusedError(done["output"].get("error"))
-        for id_, value in zip(event["outputs"], done["output"]["data"], strict=True):
-            is_update = isinstance(value, dict) and value.get("__type__") == "update"
-            self._values[id_] = value.get("value", self._values[id_]) if is_update else value
-        for id_ in done["output"].get("changed_state_ids", ()):
-            self._trigger(id_, "change")
-        for later in self._config["dependencies"]:
-            if later["trigger_after"] == event["id"] and later["backend_fn"]:
-                self._send(later)
-        return done["output"]["data"]
+        return done["output"]["data"][0]
 
 
-def as_file(path: str) -> dict[str, Any]:
-    return {"path": path, "meta": {"_type": "gradio.FileData"}}
+def values_of(drawn: str, action: str) -> dict[str, Any]:
+    """What the first control for an action would send."""
+    found = re.search(rf'data-do="{action}" data-with="([^"]*)"', drawn)
+    assert found, f"no control for {action}"
+    return json.loads(html.unescape(found[1]))
+
+
+def pictures_in(drawn: str) -> list[str]:
+    return re.findall(r'src="(app/[^"]+)"', drawn)
 
 
 def _accepted(response: httpx.Response) -> httpx.Response:
     if response.is_error:
         raise RefusedError(response.text)
     return response
-
-
-def _nodes(layout: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    yield layout
-    for child in layout.get("children", ()):
-        yield from _nodes(child)

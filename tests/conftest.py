@@ -14,7 +14,6 @@ from tests.stand_in_hub import StandInHub
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
 
-OLDER_SOURCES = {"beans", "coffee", "not_leaf", "plant_pathology_2021", "plantdoc", "plantvillage"}
 # Quick to learn the drawn leaves.
 TINY_RECIPE = [
     "--recipe",
@@ -74,7 +73,7 @@ def leaves(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny_run(leaves, tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs") / "tiny"
-    assert main(["train", str(leaves), *TINY_RECIPE, "--epochs", "12", "--out", str(folder)]) == 0
+    assert main(["train", str(leaves), *TINY_RECIPE, "--epochs", "24", "--out", str(folder)]) == 0
     return folder
 
 

@@ -18,7 +18,8 @@ class StandInHub(ThreadingHTTPServer):
         self.root, self.url = root, f"http://127.0.0.1:{self.server_port}"
         self.private, self.gated, self.claimed_sizes = set(), set(), {}
         self.requests, self.bytes_sent = [], 0
-        self.broken = self.cutting = False
+        self.cutting = False
+        self.refusing = 0  # a status to answer everything with
         self.viewed = {}  # the dataset viewer's rows, by split, each a photo and its other cells
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
@@ -36,8 +37,8 @@ class _Handler(BaseHTTPRequestHandler):
         path = unquote(urlsplit(self.path).path)
         self.server.requests.append((self.command, path, self.headers.get("Authorization")))
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        if self.server.broken:  # as behind a proxy that lets nothing through
-            return self.send({}, 407)
+        if self.server.refusing:
+            return self.send({"error": "the stand-in's reason"}, self.server.refusing)
         if path == "/rows" or path.startswith("/cached-assets/"):
             return self.view(path)
         if path == "/api/validate-yaml":

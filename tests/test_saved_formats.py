@@ -8,13 +8,12 @@ import pytest
 from leafdemo import diagnose
 from leafdemo.trainer import engine
 from leafdemo.trainer.runs import Run
-from tests import drawn
 
 FORMAT_1 = Path(__file__).parent / "saved" / "format-1"
 
 
 def test_a_model_of_format_1_gives_the_answer_it_gave():
-    answer = diagnose(drawn.leaf("rust", seed=999), FORMAT_1)
+    answer = diagnose(FORMAT_1.with_name("rust.png"), FORMAT_1)
     assert answer.labels == pytest.approx(
         {"rust": 0.4063, "healthy": 0.3131, "spot": 0.2807}, abs=0.005
     )

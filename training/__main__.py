@@ -7,7 +7,7 @@ from leafdemo.errors import LeafdemoError
 from training.shipping import PLANS, rebuild
 
 parser = argparse.ArgumentParser("python -m training", description=__doc__)
-parser.add_argument("models", nargs="+", choices=PLANS)
+parser.add_argument("models", nargs="+", choices=[*PLANS, "lesions"])
 parser.add_argument("--runs", type=Path, default=Path("runs"), help="a run found there is resumed")
 options = parser.parse_args()
 try:

@@ -58,6 +58,8 @@ def update(language: str, template: Catalog) -> int:
     )
     catalogue = read(path) if path.exists() else new
     catalogue.update(template, no_fuzzy_matching=True, update_creation_date=False)
+    for message in catalogue:
+        message.flags.discard("python-format")  # which Babel sees in "95% interval"
     with path.open("wb") as file:
         pofile.write_po(file, catalogue, width=0, ignore_obsolete=True, include_lineno=False)
     return sum(not message.string or "" in tuple(message.string) for message in catalogue)

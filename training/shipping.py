@@ -8,18 +8,21 @@ from typing import NamedTuple
 from leafdemo.data.inspection import inspect
 from leafdemo.data.opening import open_dataset
 from leafdemo.errors import LeafdemoError
-from leafdemo.evaluation.scoring import evaluate_models
 from leafdemo.models import shipped
-from leafdemo.models.config import MODEL_FILES
+from leafdemo.models.config import CARD, CONFIG, WEIGHTS
 from leafdemo.models.library import read_folder
+from leafdemo.models.saved import SavedModel
 from leafdemo.system import machine
 from leafdemo.system.files import write_text
 from leafdemo.trainer import engine
+from leafdemo.trainer.card import model_card
 from leafdemo.trainer.planning import plan
 from leafdemo.trainer.recipes import settings_for
 from leafdemo.trainer.runs import Run
+from training import lesions, scores
 from training.composites import with_composites
 from training.leaf_masks import make_masks, photos_to_mask
+from training.second_look import with_second_look
 
 
 class Plan(NamedTuple):
@@ -55,6 +58,11 @@ def start(name: str, folder: Path) -> Run:
 
 
 def rebuild(name: str, folder: Path) -> None:
+    if name == shipped.LESIONS.name:
+        lesions.train(open_dataset(data_folder()), folder)
+        for file in (CONFIG, WEIGHTS):
+            shutil.copyfile(folder / file, shipped.LESIONS / file)
+        return
     if not folder.exists():
         start(name, folder)
     run = Run.open(folder)
@@ -66,9 +74,14 @@ def rebuild(name: str, folder: Path) -> None:
 
 
 def install(name: str, folder: Path) -> None:
-    (card,) = evaluate_models([read_folder(folder, name)], open_dataset(data_folder())).cards
-    for file in MODEL_FILES:
-        shutil.copyfile(folder / file, shipped.FOLDER / name / file)
-    cards = {old["model"]: old for old in json.loads(shipped.SCORES.read_bytes())["models"]}
-    cards[name] = {"model": name, "scores": card.to_json()["scores"]}
-    write_text(shipped.SCORES, json.dumps({"models": list(cards.values())}))
+    run, model = Run.open(folder), read_folder(folder, name)
+    assert isinstance(model, SavedModel)
+    own, outside = open_dataset(data_folder()), open_dataset(data_folder() / "outside")
+    if name == shipped.DEFAULT_MODEL:
+        model = with_second_look(model, run.dataset, outside, folder.parent / "looks")
+    measured = scores.score(model, own, outside)
+    model.save(shipped.FOLDER / name)
+    card = model_card(run, model.config, scores.as_markdown(measured))
+    write_text(shipped.FOLDER / name / CARD, card)
+    every = json.loads(shipped.SCORES.read_bytes()) | {name: scores.as_json(measured)}
+    write_text(shipped.SCORES, json.dumps(every))

@@ -79,7 +79,9 @@ class Dataset:
     @property
     def origin(self) -> str:
         sources = sorted({sample.source or self.name for sample in self.samples})
-        return ", ".join(map(source_heading, sources)) if len(sources) <= 8 else self.name
+        if len(sources) > 8:
+            return f"{len(sources)} sources"
+        return ", ".join(map(source_heading, sources))
 
     def counts(self) -> Counter[str]:
         return Counter(label for sample in self.samples for label in sample.labels)

@@ -145,9 +145,9 @@ class Table:
             hinted = sum(names.class_key(folder) in hints for folder in folders)
             return photo.is_relative_to(self.sheet.path.parent), in_split, hinted
 
-        fits = {
-            photo: (*fit(photo), photo.parent == self.sheet.path.parent) for photo in match.photos
-        }
+        # Last, a path that leads to the photo from the table's own folder, with nothing between.
+        whole = len(self.sheet.path.parent.parts) + match.depth
+        fits = {photo: (*fit(photo), len(photo.parts) == whole) for photo in match.photos}
         best, second = sorted(fits, key=fits.__getitem__, reverse=True)[:2]
         if fits[best] == fits[second]:
             raise DatasetError(

@@ -117,9 +117,9 @@ class Scorecard:
         groups = {str(name): sources == name for name in np.unique(sources) if name}
         groups = groups if len(groups) > 1 else {}
         groups[ALL] = np.ones(len(sources), bool)
-        return {name: self._scores(rows) for name, rows in groups.items()}
+        return {name: self.scores_of(rows) for name, rows in groups.items()}
 
-    def _scores(self, rows: np.ndarray) -> dict[str, Score]:
+    def scores_of(self, rows: np.ndarray) -> dict[str, Score]:
         found: dict[str, Score | None] = {}
         if "health" in self.outcomes:
             leaf, right = self.outcomes["health"]

@@ -1,4 +1,8 @@
-"""Grad-CAM for any network: convolutional or transformer, with the layer found by trial."""
+"""Grad-CAM for any network: convolutional or transformer, with the layer found by trial.
+
+Each place keeps its own gradient (HiResCAM, Draelos and Carin 2020). Under average pooling that is
+the original method. Under attention, the original's mean gradient would light the whole leaf.
+"""
 
 import copy
 import math
@@ -10,7 +14,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import torch
-from captum.attr import LayerGradCam
+from captum.attr import LayerGradientXActivation
 from torch import Tensor, nn
 from torchvision.transforms.functional import gaussian_blur
 
@@ -59,12 +63,11 @@ def gradcam(subject: Subject) -> Tensor:
             return output
 
         with _hooked([twin.layers[subject.target]], through_tap):
-            cam = LayerGradCam(lambda x: log_odds(x.detach()), tap)
+            cam = LayerGradientXActivation(lambda x: log_odds(x.detach()), tap)
             heat = cam.attribute(inputs.clone().requires_grad_())
     assert isinstance(heat, Tensor)
-    heat = heat.detach()[0, 0].cpu()
+    heat = heat.detach()[0].sum(0).cpu()
     if "Norm" in type(twin.layers[subject.target]).__name__:
-        heat = heat - heat.median()  # after a norm, zero does not mean that nothing is there
         heat = gaussian_blur(heat[None], [3, 3], [0.6, 0.6])[0]  # single tokens are noisy
     return subject.enlarged(heat)
 

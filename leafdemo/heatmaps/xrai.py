@@ -2,12 +2,12 @@
 
 import numpy as np
 import torch
+from captum.attr import IntegratedGradients
 from scipy import ndimage, sparse
 from skimage.morphology import disk
 from skimage.segmentation import felzenszwalb
 from torch import Tensor
 
-from leafdemo.heatmaps.gradients import attribute
 from leafdemo.heatmaps.subject import Subject
 from leafdemo.system.parallel import in_parallel
 
@@ -17,19 +17,32 @@ SIDE = 224  # the sizes below are for photos this large
 SMALLEST_SEGMENT = 150
 DILATION = 5
 SMALLEST_GAIN = 50  # a segment that adds fewer pixels is dropped, as in the reference
+_BATCH_PIXELS = 4 * 224 * 224  # the backward pass needs about 100 MB for each 224 px photo
 
 
 def xrai(subject: Subject) -> Tensor:
     pixels = subject.pixels
-    attribution = attribute(
-        subject, [torch.zeros_like(pixels), torch.ones_like(pixels)], STEPS
-    ).amax(0)
+    attribution = _from_black_and_white(subject).amax(0)
     both = torch.cat([pixels, attribution[None, None]], 1)
     both = torch.nn.functional.interpolate(both, (SIDE, SIDE), mode="bilinear", antialias=True)[0]
     ranked = torch.from_numpy(rank_regions(both[:3].permute(1, 2, 0).numpy(), both[3].numpy()))
     # The maximum over channels is positive nearly everywhere, so zero is set at the coldest region.
     ranked = ranked - ranked.min()
     return torch.nn.functional.interpolate(ranked[None, None].float(), subject.shape)[0, 0]
+
+
+def _from_black_and_white(subject: Subject) -> Tensor:
+    done, pixels = 0, subject.pixels
+
+    def log_odds(batch: Tensor) -> Tensor:
+        nonlocal done
+        subject.progress(done, 2 * STEPS)
+        done += len(batch)
+        return subject.log_odds(batch)
+
+    size, method = max(1, _BATCH_PIXELS // pixels[0, 0].numel()), IntegratedGradients(log_odds)
+    parts = [method.attribute(pixels, x, n_steps=STEPS, internal_batch_size=size) for x in (0, 1)]
+    return torch.stack(parts).mean(0)[0].detach().float()
 
 
 def rank_regions(image: np.ndarray, attribution: np.ndarray) -> np.ndarray:

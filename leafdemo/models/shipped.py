@@ -6,7 +6,7 @@ from leafdemo.system.language import N_
 
 DEFAULT_MODEL = "default"
 FOLDER = Path(__file__).parent.parent / "weights"
-SCORES = FOLDER / "scores.json"  # what `leafdemo evaluate --json` says of them all
+SCORES = FOLDER / "scores.json"  # by model, group of test photos and score
 HOSTED = "hosted"  # the name of a model that `serve --model` makes the page's default
 DEPLOYED = FOLDER / HOSTED  # where `deploy --model` puts it
 LESIONS = FOLDER / "lesions"

@@ -17,7 +17,7 @@ STEADY = 0.05  # a smaller change in incidence is none
 def day(value: date | None) -> str:
     from babel.dates import format_date
 
-    # Plain English would put the month first, which most farmers do not.
+    # Babel's own English formats put the month first, which most of the world does not.
     locale = language.current.get()
     return format_date(value, "d MMM y", locale) if value else _("no date")
 
@@ -83,7 +83,7 @@ def overall(survey: Survey) -> str:
         count=len(affected),
         plots=len(survey.plots),
     )
-    return f"{found} {_('The worst is {plot}.', plot=plot_name(affected[0].name))}"
+    return found + " " + _("The worst is {plot}.", plot=plot_name(affected[0].name))
 
 
 def tone(tally: Tally) -> str:
@@ -119,7 +119,7 @@ def trend(plot: Plot) -> str:
         sentence = _("Easing: down from {before} on {date} to {now}.", **values)
     if _beyond_chance(before, now):
         return sentence
-    return f"{sentence} {_('With so few leaves, that could be chance.')}"
+    return sentence + " " + _("With so few leaves, that could be chance.")
 
 
 def next_steps(tally: Tally) -> list[str]:

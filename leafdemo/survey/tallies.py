@@ -166,7 +166,6 @@ class Survey:
 
 
 def _badness(plot: Plot) -> tuple[float, float]:
-    incidence = plot.latest.incidence
-    return incidence.value if incidence else plot.latest.incidence_range[
-        1
-    ] / 2, plot.latest.severity or 0
+    latest = plot.latest
+    share = latest.incidence.value if latest.incidence else latest.incidence_range[1] / 2
+    return share, latest.severity or 0

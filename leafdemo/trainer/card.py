@@ -21,7 +21,7 @@ _LIMITS = """\
 - An answer is a first opinion. Confirm it before treating a crop."""
 
 
-def model_card(run: Run, config: ModelConfig, scores: dict[str, Any] | None) -> str:
+def model_card(run: Run, config: ModelConfig, scores: str) -> str:
     dataset, settings = run.dataset, run.settings
     backbone = config.architecture.backbone if config.architecture else None
     header = ModelCardData(
@@ -46,6 +46,8 @@ def model_card(run: Run, config: ModelConfig, scores: dict[str, Any] | None) -> 
         if backbone
         else "It was trained from random weights."
     )
+    if second := config.second_look:
+        built_on += f" Its second look is `{second.backbone.repo}`, which is never trained."
     return f"""\
 ---
 {header.to_yaml()}
@@ -67,7 +69,7 @@ Classes: {_text(", ".join(config.labels))}.
 
 ## Scores
 
-{_scores(scores, config)}
+{scores}
 
 ## Limits
 
@@ -75,7 +77,7 @@ Classes: {_text(", ".join(config.labels))}.
 """
 
 
-def _scores(scores: dict[str, Any] | None, config: ModelConfig) -> str:
+def scores_section(scores: dict[str, Any] | None, config: ModelConfig) -> str:
     if scores is None:
         return "None: the model that it started from had learnt from all of its test photos."
     # The field recipe's own classes are pooled pairs of crop and disease, which no source has.

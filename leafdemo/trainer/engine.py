@@ -23,7 +23,7 @@ from leafdemo.models.shipped import DEFAULT_MODEL
 from leafdemo.system import devices, machine, memory
 from leafdemo.system.files import remove_drafts, write_text
 from leafdemo.trainer.calibration import calibrate
-from leafdemo.trainer.card import model_card
+from leafdemo.trainer.card import model_card, scores_section
 from leafdemo.trainer.extension import Extender
 from leafdemo.trainer.initialisation import describe_model
 from leafdemo.trainer.loop import DivergenceError, Trainer
@@ -133,7 +133,9 @@ def _score(run: Run, model: SavedModel, progress: float) -> None:
         run.save_scores(scores)
     except AllSeenError:  # by the model that it started from
         scores = None
-    write_text(run.folder / CARD, model_card(run, model.config, scores))
+    write_text(
+        run.folder / CARD, model_card(run, model.config, scores_section(scores, model.config))
+    )
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from leafdemo.data.dataset import Skipped
+from leafdemo.data.names import class_key
 from leafdemo.labels.reader import Reading
 from leafdemo.workspace import photos
 from leafdemo.workspace.photos import Photo
@@ -89,11 +90,7 @@ def put_class(db: Connection, collection: str, name: str, entry: Class | None) -
 
 def spelled_as_known(name: str, known: Mapping[str, Class]) -> str:
     """`Leaf_spot` joins an existing `leaf spot`."""
-
-    def plain(label: str) -> str:
-        return label.casefold().replace("_", " ")
-
-    return next((own for own in known if plain(own) == plain(name)), name)
+    return next((own for own in known if class_key(own) == class_key(name)), name)
 
 
 def counts(db: Connection, collection: str) -> dict[str, Counter[str]]:

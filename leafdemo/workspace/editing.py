@@ -24,9 +24,8 @@ def tidy(name: str) -> str:
 
 
 def last_change(db: Connection, collection: str) -> int | None:
-    return db.execute("SELECT max(id) FROM changes WHERE collection = ?", [collection]).fetchone()[
-        0
-    ]
+    newest = db.execute("SELECT max(id) FROM changes WHERE collection = ?", [collection])
+    return newest.fetchone()[0]
 
 
 class Edit:
@@ -59,7 +58,7 @@ class Edit:
         labels = sorted({self._class_named(name) for name in map(tidy, names) if name})
         healths = {self._classes[label].reading.health for label in labels} - {"unknown"}
         if len(healths) > 1:
-            raise WorkspaceError("A photo cannot be both healthy and diseased, or no leaf as well.")
+            raise WorkspaceError("Healthy, a disease and no leaf exclude each other. Choose one.")
         for photo in self._own(ids):
             self._change(photo, labels=tuple(labels), labelled_by="person" if labels else "")
 

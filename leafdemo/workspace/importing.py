@@ -194,7 +194,8 @@ def _add(workspace: Workspace, request: Import, found: _Found, progress: Progres
         readings = {request.label: read_label(request.label)}
     metadata = {name: read_metadata(path) for name, path in found.files.items()}
     taken = {name: own.taken for name, own in metadata.items()}
-    places = places_of(taken, request.date_order, () if request.scouting else readings)
+    no_plots = {*readings, dataset.root.name} if dataset and not request.scouting else ()
+    places = places_of(taken, request.date_order, no_plots)
 
     def described(name: str) -> Photo | Skipped:
         path = found.files[name]

@@ -16,6 +16,8 @@ from leafdemo.data.inspection import inspect
 from leafdemo.data.opening import Opener, open_dataset
 from leafdemo.data.questions import LabelQuestion
 from leafdemo.data.splits import complete_splits
+from leafdemo.trainer.planning import plan
+from leafdemo.trainer.recipes import settings_for
 from tests import drawn
 from tests.data.layouts import with_photos
 
@@ -214,10 +216,10 @@ def test_names_that_are_not_utf8_are_saved_and_read_back(tmp_path):
 
 def test_a_zip_of_zips(tmp_path, leaves):
     (tmp_path / "set").mkdir()
-    for kind in drawn.MARKS:
+    for kind in drawn.KINDS:
         drawn.zipped(leaves / kind, tmp_path / f"set/{kind}.zip")
     dataset = open_dataset(drawn.zipped(tmp_path / "set", tmp_path / "set.zip"))
-    assert dataset.counts() == dict.fromkeys(drawn.MARKS, 20)
+    assert dataset.counts() == dict.fromkeys(drawn.KINDS, 20)
 
 
 def test_duplicates_are_found_and_stay_on_one_side(tmp_path):
@@ -254,7 +256,7 @@ def test_a_given_test_split_is_kept(tmp_path):
 def test_too_few_classes_or_photos_are_named(tmp_path):
     drawn.class_folders(tmp_path, 6, ["rust"])
     with pytest.raises(DatasetError, match="only one class, 'rust'"):
-        complete_splits(inspect(open_dataset(tmp_path)))
+        plan(inspect(open_dataset(tmp_path)), settings_for())
     drawn.class_folders(tmp_path, 2, ["spot"])
     with pytest.raises(DatasetError, match=r"in 'spot' \(2\)"):
         complete_splits(inspect(open_dataset(tmp_path)))

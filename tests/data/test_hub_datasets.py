@@ -19,7 +19,7 @@ from leafdemo.data.questions import LabelQuestion
 from tests import drawn
 from tests.data.layouts import write_csv
 
-KINDS = list(drawn.MARKS)
+KINDS = list(drawn.KINDS)
 
 
 def photo(seed, side=24):
@@ -40,8 +40,8 @@ def parquet(path, features, side=24, group=10, **columns):
     table.to_parquet(path, batch_size=group)
 
 
-def beans_like(folder):
-    for split, count in (("train", 30), ("validation", 9), ("test", 9)):
+def beans_like(folder, tested=9):
+    for split, count in (("train", 30), ("validation", 9), ("test", tested)):
         features = {"labels": datasets.ClassLabel(names=KINDS)}
         parquet(
             folder / f"data/{split}-00000-of-00001.parquet",
@@ -304,13 +304,17 @@ def test_a_mistyped_id(stand_in):
         Opener().hub("lab/nothing")
 
 
-def test_examples_come_from_the_hub_and_then_from_the_cache(stand_in, monkeypatch, tmp_path):
+def test_examples_are_drawn_until_the_hub_gives_real_ones(stand_in, monkeypatch, tmp_path):
+    def after_a_start():
+        examples._examples.cache_clear()
+        return examples.sample_set()
+
     monkeypatch.delenv("LEAFDEMO_DATA", raising=False)
     monkeypatch.setenv("LEAFDEMO_CACHE", str(tmp_path / "cache"))
-    assert examples.find_examples() == []
-    beans_like(stand_in.repo(examples.HUB_EXAMPLES, "datasets"))
-    found = examples.find_examples()
-    assert sorted(example.answer for example in found) == KINDS
-    assert "Makerere" in found[0].credit
+    assert all(example.drawn and example.path.exists() for example in after_a_start().values())
+    beans_like(stand_in.repo(examples.HUB_SAMPLE[0], "datasets"), tested=24)
+    found = after_a_start()
+    assert sorted({example.answer for example in found.values()}) == KINDS
+    assert all("Makerere" in example.credit for example in found.values())
     stand_in.requests.clear()
-    assert (examples.find_examples(), stand_in.requests) == (found, [])
+    assert (after_a_start(), stand_in.requests) == (found, [])

@@ -13,54 +13,14 @@ from PIL import Image, ImageEnhance, ImageFilter
 
 from leafdemo import LeafdemoError, diagnose, evaluate, load_model
 from leafdemo.data.opening import open_dataset
-from leafdemo.diagnosis import wording
 from leafdemo.diagnosis.pipeline import warm_up
-from leafdemo.diagnosis.verdict import interpret
 from leafdemo.evaluation.scoring import evaluate_models
 from leafdemo.labels.vocabulary import SYMPTOMS
 from leafdemo.models import shipped
-from leafdemo.models.config import SYMPTOM_OUTPUTS, UNHEALTHY_OUTPUT
-from leafdemo.models.model import Output
-from leafdemo.models.tta import predict
+from leafdemo.models.prediction import predict
 from leafdemo.photos.loading import load_photo
 from tests import drawn
-from tests.conftest import OLDER_SOURCES
-
-
-def answer_to(model, unhealthy, crop=None, **symptoms):
-    logits = np.full((1, model.config.outputs), -12.0)
-    logits[0, UNHEALTHY_OUTPUT] = unhealthy
-    for name, logit in symptoms.items():
-        logits[0, SYMPTOM_OUTPUTS.start + SYMPTOMS.index(name)] = logit
-    return interpret(model, Output(logits), crop)[0]
-
-
-def test_weak_evidence_is_unsure_with_candidates_and_advice(default_model):
-    answer = answer_to(default_model, 0.3, rust=9)
-    assert (answer.verdict, answer.symptom, next(iter(answer.symptoms))) == ("unsure", None, "rust")
-    assert wording.BETTER_PHOTO in wording.cautions(answer)
-
-
-def test_clear_health_with_an_unclear_symptom_says_so(default_model):
-    answer = answer_to(default_model, 9, rust=-0.2, spot=-0.4)
-    assert (answer.verdict, answer.symptom) == ("unhealthy", None)
-    assert "the symptom is not: it may be rust or " in wording.detail(answer)
-
-
-def test_several_symptoms_can_be_high(default_model):
-    assert (
-        wording.headline(answer_to(default_model, 9, rust=9, scab=5)) == "Unhealthy: rust and scab"
-    )
-
-
-def test_the_crop_narrows_the_disease_and_never_contradicts_the_symptom(default_model):
-    assert answer_to(default_model, 9, "Apple", rust=9).diseases == {"cedar apple rust": 1}
-    assert set(answer_to(default_model, 9, "tomato", blight=9).diseases) == {
-        "early blight",
-        "late blight",
-    }
-    assert answer_to(default_model, 9, "tomato", rust=9).diseases == {}
-    assert answer_to(default_model, 9, "olive", rust=9).diseases == {}
+from training.lesion_photos import masked_photos
 
 
 def test_real_leaves(rusty, healthy):
@@ -91,12 +51,25 @@ def test_dark_and_blurred_photos_get_advice(rusty):
 
 def test_the_shipped_model_is_right_on_validation_photos(data, default_model):
     dataset = open_dataset(data)
-    some = dataset.keeping(
-        [s for s in dataset.split("validation") if s.source in OLDER_SOURCES][::8]
-    )
+    some = dataset.keeping(dataset.split("validation")[::10])
     scores = evaluate_models([default_model], some, "validation").cards[0].scores["all"]
     assert scores["health"].value > 0.95
     assert scores["diagnosis"].value > 0.9
+
+
+def test_a_strangers_crop_gets_no_other_crops_disease_and_fruit_is_no_leaf(data):
+    wheat = [diagnose(path) for path in sorted(data.glob("outside/wheat/validation/*/*"))[::3]]
+    assert {answer.crop for answer in wheat} <= {None, "wheat"}
+    fruit = sorted(data.glob("produce/validation/*/*"))[::5]
+    assert {diagnose(path).verdict for path in fruit} == {"not_leaf"}
+
+
+def test_severity_follows_the_authors_masks(data):
+    for photo in masked_photos(data, "validation")[:8]:
+        truth = (photo.levels == 255).sum() / (photo.levels > 64).sum()
+        for model in ("default", "simplecnn"):
+            measured = diagnose(photo.photo, model, severity=True).outline.severity
+            assert measured == pytest.approx(truth, abs=0.03)
 
 
 def test_every_interface_gives_the_same_numbers_alone_or_in_a_batch(cli, rusty, healthy, tmp_path):
@@ -126,11 +99,15 @@ def test_one_bad_file_does_not_stop_the_rest(cli, tiny_run, tmp_path, monkeypatc
     assert "No such file" in gone["error"]
 
 
-@pytest.mark.parametrize("name", ["default", "simplecnn-two-stage"])
+@pytest.mark.parametrize("name", ["default", "tiles", "simplecnn-two-stage"])
 def test_onnx_runtime_alone_reproduces_an_exported_model(
-    cli, name, rusty, healthy, doubtful, tmp_path
+    cli, name, rusty, healthy, doubtful, copied, tmp_path
 ):
-    assert cli("export", "--model", name, "--out", tmp_path / "m.onnx")[0] == 0
+    def tiles_for_the_second_look(config):
+        config["second_look"], config["calibration"]["look_closer_below"] = None, 0.85
+
+    model = copied("default", tiles_for_the_second_look) if name == "tiles" else name
+    assert cli("export", "--model", model, "--out", tmp_path / "m.onnx")[0] == 0
     session = onnxruntime.InferenceSession(tmp_path / "m.onnx")
     described = {k: json.loads(v) for k, v in session.get_modelmeta().custom_metadata_map.items()}
 
@@ -142,11 +119,11 @@ def test_onnx_runtime_alone_reproduces_an_exported_model(
 
     for path in (rusty, healthy, doubtful):
         labels, p_unhealthy, closer = run(Image.open(path), [(0, 0, 1, 1)])
-        assert closer[0] == (path == doubtful and name == "default")
+        assert closer[0] == (path == doubtful and name == "tiles")
         if closer[0]:
             boxes = [(0, 0, 1, 1), *described["preprocessing"]["tiles"]]
             labels, p_unhealthy, _ = run(Image.open(path), boxes)
-        ours = diagnose(path, name)
+        ours = diagnose(path, model)
         assert described["labels"][labels.argmax()] == next(iter(ours.labels))
         assert p_unhealthy[0] == pytest.approx(ours.p_unhealthy, abs=0.02)
 
@@ -180,7 +157,10 @@ def test_the_page_and_a_diagnosis_do_not_wait_for_torch(default_model, leaves):
 
 def test_shipped_models_keep_to_their_size():
     assert sum(path.stat().st_size for path in shipped.FOLDER.rglob("*.*")) < 80 * 10**6
-    assert {path.name for path in shipped.FOLDER.iterdir() if path.is_dir()} == set(shipped.TITLES)
+    assert {path.name for path in shipped.FOLDER.iterdir() if path.is_dir()} == {
+        *shipped.TITLES,
+        "lesions",
+    }
 
 
 @pytest.fixture

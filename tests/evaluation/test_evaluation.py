@@ -8,16 +8,18 @@ import pytest
 from scipy import stats
 from sklearn import metrics as sklearn
 
-from leafdemo import evaluate, load_model
+from leafdemo import LeafdemoError, evaluate, load_model
 from leafdemo.data.dataset import Dataset, Sample
 from leafdemo.data.opening import open_dataset
-from leafdemo.diagnosis import verdict, wording
+from leafdemo.diagnosis import pipeline
 from leafdemo.diagnosis.answer import Diagnosis
-from leafdemo.diagnosis.comparison import compare_photo
 from leafdemo.evaluation import metrics
 from leafdemo.evaluation.matching import match_classes
 from leafdemo.evaluation.scorecard import Answer, Scorecard
+from leafdemo.evaluation.scoring import evaluate_models
+from leafdemo.evaluation.suspects import rank_suspects
 from leafdemo.labels.reader import read_labels
+from leafdemo.trainer.runs import Run
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -113,6 +115,7 @@ def test_the_command_line_python_and_csv_agree(cli, leaves, tiny_run):
         c.to_json()["scores"] for c in evaluation.cards
     ]
     assert "was trained on 42 of these 60 photos" in printed["cautions"][0]
+    assert [card["photos"] for card in printed["models"]] == [18, 18]
     assert "beyond chance" in str(evaluation.differences()[1])
     row = next(csv.DictReader(io.StringIO(cli("evaluate", leaves, *models, "--csv")[1])))
     assert float(row["value"]) == pytest.approx(
@@ -123,21 +126,28 @@ def test_the_command_line_python_and_csv_agree(cli, leaves, tiny_run):
 
 
 def test_each_photo_is_decoded_once_for_all_models(leaves, tiny_run, monkeypatch):
-    decoded, original = [], verdict.load_photo
+    decoded, original = [], pipeline.load_photo
     monkeypatch.setattr(
-        verdict, "load_photo", lambda path, side: decoded.append(path) or original(path, side)
+        pipeline, "load_photo", lambda path, side: decoded.append(path) or original(path, side)
     )
-    models = [load_model(name) for name in (tiny_run, "simplecnn", "simplecnn-two-stage")]
-    evaluate(leaves, *models)
-    compare_photo(models, leaves / "rust/rust0.jpg")
-    assert len(decoded) == 60 + 1
+    evaluate(leaves, tiny_run, "simplecnn", "simplecnn-two-stage")
+    assert len(decoded) == 60
 
 
-def test_disagreement_is_put_in_words():
-    rust, spot = (Diagnosis({}, "unhealthy", 0.9, name, {name: 1}) for name in ("rust", "spot"))
-    healthy, silent = Diagnosis({}, "healthy", 0.1), Diagnosis({"goldfish": 1})
-    assert "agree on their best guess: rust" in wording.agreement({"a": rust, "b": rust})
-    assert "disagree on the symptom" in wording.agreement({"a": rust, "b": spot})
-    assert wording.agreement({"a": rust, "b": healthy, "c": silent}).endswith(
-        "rust according to a; healthy according to b. No health verdict from c."
-    )
+def test_a_model_is_not_scored_where_it_has_seen_every_photo(tiny_run):
+    dataset = Run.open(tiny_run).dataset
+    with pytest.raises(LeafdemoError, match="trained on all 42"):
+        evaluate_models([load_model(tiny_run)], dataset, "train")
+
+
+def test_f1_on_a_few_right_photos_is_not_certain():
+    marks = np.eye(3, dtype=bool)[[0, 1, 2] * 2]
+    assert metrics.f1_score(metrics.macro_f1, marks, marks).low < 0.7
+
+
+def test_changed_labels_are_the_first_suspects_with_their_true_class():
+    rng = np.random.default_rng(0)
+    truth = np.arange(90) % 3
+    embeddings = rng.normal(size=(3, 40))[truth] + 0.7 * rng.normal(size=(90, 40))
+    labels = [("abc"[(own + (at in (4, 50))) % 3],) for at, own in enumerate(truth)]
+    assert sorted(rank_suspects(embeddings, labels)) == [(4, "b"), (50, "c")]

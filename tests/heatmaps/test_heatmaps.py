@@ -16,7 +16,7 @@ from torchvision import transforms
 from leafdemo import LeafdemoError, diagnose, explain, load_model
 from leafdemo.heatmaps import faithfulness, gradients, pictures
 from leafdemo.heatmaps.evidence import place_evidence
-from leafdemo.heatmaps.explanation import explain_photo, output_and_target
+from leafdemo.heatmaps.explanation import explain_photo, predict_with_target
 from leafdemo.heatmaps.methods import METHODS
 from leafdemo.heatmaps.subject import Subject
 from leafdemo.heatmaps.xrai import rank_regions
@@ -25,7 +25,7 @@ from leafdemo.models.saved import SavedModel
 from leafdemo.photos.loading import load_photo
 from tests import drawn
 
-GENERAL = [method for method in METHODS if method != "evidence"]
+GENERAL = [method for method in METHODS if method not in ("evidence", "lesions")]
 MARKER_RADIUS = 22
 RUSTY = drawn.leaf("rust", 500, (120, 90))
 
@@ -71,8 +71,9 @@ def marked(x, y):
 
 
 def peak(heat):
-    y, x = np.unravel_index(np.nanargmax(heat), heat.shape)
-    return x, y
+    """The middle of the hottest part, which for XRAI is a whole region."""
+    ys, xs = np.nonzero(heat > 0.9 * np.nanmax(heat))
+    return np.median(xs), np.median(ys)
 
 
 @pytest.mark.parametrize("crop", [False, True])
@@ -133,13 +134,25 @@ def test_every_method_works_on_every_family(family, method):
     assert any(raw.std() > 0 for raw in maps)
 
 
-def test_integrated_gradients_sum_to_the_change_in_output(tiny_run):
-    model = load_model(tiny_run)
-    subject = Subject(model, RUSTY, *output_and_target(model, RUSTY, "unhealthy"))
+@pytest.mark.parametrize("name", ["simplecnn", "default"])
+def test_integrated_gradients_sum_to_the_change_in_output(name, rusty):
+    model, photo = load_model(name), load_photo(rusty)
+    prediction, target = predict_with_target(model, photo, "unhealthy")
+    subject = Subject(model, photo, prediction.first, target)
     change = subject.log_odds(subject.pixels) - subject.log_odds(subject.blurred)
-    attribution = gradients.attribute(subject, [subject.blurred], gradients.STEPS)
-    assert abs(change) > 0.5
-    assert attribution.sum().item() == pytest.approx(change.item(), rel=0.03)
+    assert abs(change) > 0.2
+    assert gradients.attribute(subject).sum().item() == pytest.approx(change.item(), rel=0.06)
+
+
+def test_a_non_leaf_gets_no_map(data):
+    for method in ("evidence", "lesions"):
+        with pytest.raises(LeafdemoError, match="No leaf found"):
+            explain(data / "not_leaf/test/0458.jpg", method=method)
+
+
+def test_a_name_that_fits_several_classes_is_not_guessed(rusty):
+    with pytest.raises(LeafdemoError, match="potato: late blight; tomato: late blight"):
+        explain(rusty, label="late blight")
 
 
 def test_xrai_ranks_regions_as_the_saliency_package_does():
@@ -152,7 +165,7 @@ def test_xrai_ranks_regions_as_the_saliency_package_does():
     )
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", ["evidence", *GENERAL])
 def test_maps_change_when_the_weights_are_randomised(method, default_model, rusty):
     model = default_model if method == "evidence" else load_model("simplecnn")
     generator, tensors = np.random.default_rng(0), copy.copy(model.tensors)

@@ -6,7 +6,7 @@ import timm
 import torch
 import transformers
 
-from leafdemo import LeafdemoError, diagnose, load_model
+from leafdemo import LeafdemoError, diagnose, evaluate, load_model
 from leafdemo.hub import download_progress, parse_repo
 from leafdemo.models import library
 from tests import drawn
@@ -175,3 +175,61 @@ def test_the_cache_keeps_to_its_budget_and_backbones_are_shared(monkeypatch):
     for name in ("default", "mobilenetv2", "simplecnn"):
         load_model(name)
     assert [model.name for model in small.values()] == ["mobilenetv2", "simplecnn"]
+
+
+@pytest.mark.parametrize(
+    ("status", "words"), [(402, "paid plan"), (429, "too many requests"), (503, "out of order")]
+)
+def test_the_hubs_refusals_keep_their_reason_and_a_model_on_disk_serves(
+    odd_layout, stand_in, status, words
+):
+    load_model("lab/odd")
+    library._models.clear()
+    stand_in.refusing = status
+    with pytest.raises(LeafdemoError, match=f"{words}.*the stand-in's reason"):
+        load_model("lab/other")
+    if status != 402:
+        assert list(load_model("lab/odd").config.labels) == LEAF_LABELS
+
+
+def test_a_failure_of_xet_is_put_in_words(odd_layout, monkeypatch):
+    def fail(*_, **__):
+        raise RuntimeError("Data processing error: CAS service error\n  at line 7")
+
+    monkeypatch.setattr("leafdemo.hub.hf_hub_download", fail)
+    with pytest.raises(LeafdemoError, match=r"lab/odd failed: .*CAS service error\. Try again"):
+        load_model("lab/odd")
+
+
+def test_a_public_server_takes_no_pickles(odd_layout):
+    with pytest.raises(LeafdemoError, match=r"only model\.safetensors"):
+        library.load_from_hub("lab/odd", pickles=False)
+
+
+def test_a_timm_model_saved_through_transformers_loads(tmp_path):
+    config = transformers.TimmWrapperConfig.from_pretrained("timm/resnet18.a1_in1k", num_labels=2)
+    transformers.TimmWrapperForImageClassification(config).save_pretrained(tmp_path)
+    assert not (tmp_path / "preprocessor_config.json").exists()
+    assert sum(diagnose(PHOTO, tmp_path).labels.values()) == pytest.approx(1)
+
+
+def test_a_third_party_leaf_classifier_gives_verdicts_and_scores(request, leaves):
+    """Its last layer is fitted here, on the drawings' mean features."""
+    names = {"healthy": "Bean___healthy", "rust": "Bean___Rust", "spot": "Bean___Angular_leaf_spot"}
+    network = timm.create_model("resnet18.a1_in1k", pretrained=True, num_classes=3).eval()
+    prepare = timm.data.create_transform(**timm.data.resolve_data_config(model=network))
+    with torch.no_grad():
+        pixels = torch.stack([prepare(drawn.leaf(k, 30 + n)) for k in names for n in range(4)])
+        features = network.forward_head(network.forward_features(pixels), pre_logits=True)
+        means = features.unflatten(0, (3, 4)).mean(1)
+        network.fc.weight[:], network.fc.bias[:] = 2 * means, -means.square().sum(1)
+    stand_in = request.getfixturevalue("stand_in")  # only now, as it hides the real Hub
+    described = {"label_names": list(names.values())}
+    timm.models._hub.save_for_hf(
+        network, stand_in.repo("lab/beans"), described, safe_serialization=True
+    )
+
+    answer = diagnose(drawn.leaf("rust", 99), "lab/beans", "bean")
+    assert (answer.verdict, answer.symptom, answer.disease) == ("unhealthy", "rust", "bean rust")
+    scores = evaluate(leaves, "lab/beans").cards[0].scores["all"]
+    assert min(scores[name].value for name in ("health", "diagnosis", "accuracy")) > 0.8

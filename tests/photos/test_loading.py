@@ -19,7 +19,8 @@ from leafdemo.photos.metadata import Metadata, read_metadata
 from leafdemo.system.files import list_files
 from tests import drawn
 
-UPRIGHT = drawn.leaf("rust", size=(240, 160))
+# Enlarged, so that compression changes it little.
+UPRIGHT = drawn.leaf("rust", size=(60, 40), background="field").resize((240, 160))
 # How a camera stores the picture for each EXIF orientation.
 STORED = {
     1: lambda a: a,

@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -16,7 +17,7 @@ from leafdemo.data.inspection import inspect
 from leafdemo.data.opening import open_dataset
 from leafdemo.models.config import Architecture
 from leafdemo.models.networks import build_network
-from leafdemo.trainer import engine, features, loop
+from leafdemo.trainer import engine, features, initialisation, loop
 from leafdemo.trainer.optimisers import update_average
 from leafdemo.trainer.planning import plan_run
 from leafdemo.trainer.processes import launch
@@ -72,10 +73,15 @@ def test_a_run_ends_in_a_model_with_curves_scores_and_a_card(tiny_run, leaves):
         ("simplecnn-detection", {"epochs": 12}, "binary", ["healthy", "unhealthy"]),
         ("simplecnn-symptom", {"balance": True}, "binary", ["rust", "spot"]),
         ("simplecnn-two-stage", {"epochs": 12}, "two_stage", ["healthy", "rust", "spot"]),
-        ("scratch-cnn", {"size": 80, "epochs": 20}, "classes", ["healthy", "rust", "spot"]),
+        (
+            "scratch-cnn",
+            {"size": 80, "epochs": 40, "rate": 5e-4},
+            "classes",
+            ["healthy", "rust", "spot"],
+        ),
         (
             "resnet50-focal",
-            {"size": 32, "backbone": "resnet18.a1_in1k", "rate": 1e-3, "epochs": 8},
+            {"size": 64, "backbone": "resnet18.a1_in1k", "rate": 1e-3, "epochs": 6},
             "classes",
             ["healthy", "rust", "spot"],
         ),
@@ -136,7 +142,8 @@ def test_multi_label_and_classes_that_are_no_diseases(plan, leaves, tmp_path):
         for path in leaves.glob("*/*.jpg")
     ]
     (tmp_path / "set").mkdir()
-    (tmp_path / "set/photos").symlink_to(leaves)
+    for path in leaves.glob("*/*.jpg"):
+        shutil.copy(path, tmp_path / "set")
     (tmp_path / "set/labels.csv").write_text("\n".join(["file,labels", *rows]))
     run = plan(recipe="default", folder=tmp_path / "set", network="simple_cnn", size=32, epochs=15)
     engine.train(run)
@@ -203,8 +210,10 @@ def test_failures_are_put_in_words_and_the_run_resumes(plan, monkeypatch, error,
 
 
 def test_divergence_is_put_in_words(plan):
+    run = plan(optimiser="sgd", rate=1e9)
     with pytest.raises(LeafdemoError, match="diverged"):
-        engine.train(plan(optimiser="sgd", rate=1e9))
+        engine.train(run)
+    assert not run.status().resumable
 
 
 def test_early_stopping(plan):
@@ -341,7 +350,7 @@ def test_saved_tensors_are_half_precision_and_name_no_path(tiny_run, leaves):
     assert {value.dtype for name, value in tensors.items() if name.startswith("top.")} == {
         torch.float16
     }
-    assert json.loads((tiny_run / "config.json").read_text())["format_version"] == 1
+    assert json.loads((tiny_run / "config.json").read_text())["format_version"] == 2
     assert (
         str(leaves)
         not in (tiny_run / "config.json").read_text() + (tiny_run / "README.md").read_text()
@@ -358,3 +367,42 @@ def test_a_download_that_is_cut_short_is_named_and_the_next_try_works(
         load_model("me/cut")
     stand_in.cutting = False
     assert diagnose(UNSEEN_RUST, "me/cut") == diagnose(UNSEEN_RUST, tiny_run)
+
+
+def test_a_setting_that_a_recipe_has_no_use_for_is_refused(cli, leaves):
+    status, _, messages = cli("train", leaves, *TINY_RECIPE, "--backbone", "resnet50.a1_in1k")
+    assert status == 1 and "no use for --backbone" in messages
+
+
+def test_a_set_with_no_healthy_class_is_warned_of_beforehand(cli, tmp_path):
+    folder = drawn.class_folders(tmp_path / "ill", 8, ["rust", "spot"])
+    assert "no health verdict" in cli("train", folder, "--plan-only", "--out", tmp_path / "run")[2]
+
+
+@pytest.mark.parametrize("file", ["checkpoint.pt", "run.json", "data.json"])
+def test_a_cut_off_file_of_a_run_is_named(cli, tiny_run, tmp_path, file):
+    damaged = shutil.copytree(tiny_run, tmp_path / "run") / file
+    damaged.write_bytes(damaged.read_bytes()[:60])
+    status, _, messages = cli("resume", damaged.parent)
+    assert status == 1 and file in messages
+
+
+def test_a_damaged_status_holds_up_no_other_run(plan, tmp_path):
+    broken, run = plan("broken"), plan("next")
+    (broken.folder / "status.json").write_text("{")
+    engine.train(run, queue=tmp_path / "queue")
+    assert (broken.status().active, run.status().state) == (False, "finished")
+
+
+def test_a_resumed_run_keeps_the_backbone_that_it_began_with(plan, monkeypatch):
+    run = plan(recipe="frozen-mobilenetv2", size=32)
+    interrupt_at(monkeypatch, 2, Run.request_stop)
+    engine.train(run)
+    monkeypatch.setattr(initialisation, "pin_backbone", lambda name: pytest.fail("pinned anew"))
+    engine.train(run)
+    assert run.status().state == "finished"
+
+
+def test_the_scratch_network_can_be_exported_at_any_size(cli, plan, tmp_path):
+    engine.train(run := plan(recipe="scratch-cnn", size=224, epochs=1))
+    assert cli("export", "--model", run.folder, "--out", tmp_path / "m.onnx")[0] == 0

@@ -1,43 +1,55 @@
+"""What a person does in the page. Nothing here waits for a time, or tries twice."""
+
 from playwright.sync_api import expect
 
-from tests.waiting import wait_until
+PHONE = {"viewport": {"width": 390, "height": 760}, "has_touch": True}
 
 
-def upload(page, component, files):
-    page.set_input_files(f"#{component} input[type=file]", files)
+def settle(page):
+    """Until the server has no more work for the panels on show."""
+    page.wait_for_function(
+        """() => [...document.querySelectorAll(".panel")].filter((panel) => panel.offsetParent)
+            .every((panel) => panel.ariaBusy === "false" && !panel.matches(".stale, .replacing"))
+            && document.querySelector("#header h1") && !document.querySelector(".working")"""
+    )
+
+
+def add_latency(page, milliseconds):
+    session = page.context.new_cdp_session(page)
+    session.send("Network.enable")
+    limits = {"offline": False, "downloadThroughput": -1, "uploadThroughput": -1}
+    session.send("Network.emulateNetworkConditions", limits | {"latency": milliseconds})
 
 
 def diagnose(page, photo):
-    upload(page, "diagnose-photo", photo)
+    page.set_input_files("#diagnose-photo", photo)
+    expect(page.locator("#diagnose .shot")).to_have_attribute("title", photo.name)
     expect(page.locator("#answer .verdict")).to_be_visible()
 
 
 def open_tab(page, name):
-    page.get_by_role("tab", name=name, exact=True).click()
+    page.click(f"#{name}-tab-button")
+
+
+def bring(page, tab, files):
+    open_tab(page, tab)
+    page.set_input_files(f"#{tab}-files", files)
 
 
 def press(page, name):
-    page.get_by_role("button", name=name).locator("visible=true").click()
+    page.get_by_role("button", name=name).first.click()
+
+
+def unfold(page, title):
+    page.locator("summary:visible", has_text=title).click()
 
 
 def field(page, label):
-    return page.get_by_label(label, exact=True).locator("visible=true")
+    return page.get_by_label(label).locator("visible=true")
 
 
-def type_into(page, label, value):
-    """For a moment after a tab or an accordion opens, Gradio resets what is typed into it."""
-
-    def kept():
-        field(page, label).fill(str(value))
-        page.wait_for_timeout(1500)
-        return field(page, label).input_value() == str(value)
-
-    wait_until(kept)
-
-
-def choose(page, label, option):
-    field(page, label).click()
-    page.get_by_role("option", name=option).first.click()
+def named(page, name):
+    return page.locator(f"[name={name}]:visible")
 
 
 def download(page, button):

@@ -1,9 +1,10 @@
 import shutil
+import zipfile
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from benchmarks.server import serving
+from benchmarks.server import PUBLIC, serving
 
 PATIENCE = 60_000
 expect.set_options(timeout=PATIENCE)
@@ -23,25 +24,29 @@ def chromium():
 
 
 @pytest.fixture(scope="package")
-def url(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("local")) as server:
-        yield server.url
+def server(tmp_path_factory):
+    """A public server, on which each new visitor has an empty workspace."""
+    with serving(tmp_path_factory.mktemp("public"), PUBLIC) as running:
+        yield running
+
+
+@pytest.fixture
+def url(server):
+    return server.url
 
 
 @pytest.fixture
 def visit(chromium):
     """Opens an address as a new visitor. No request may go anywhere else."""
-    contexts, strays = [], []
+    contexts, strays, errors = [], [], []
 
     def opened(address, **options):
-        context = chromium.new_context(
-            viewport={"width": 1280, "height": 1000},
-            permissions=["clipboard-read", "clipboard-write"],
-            **options,
-        )
+        context = chromium.new_context(**{"viewport": {"width": 1280, "height": 1000}} | options)
+        context.on("weberror", lambda error: errors.append(error.error))
+        context.on("dialog", lambda dialog: dialog.accept())
         context.set_default_timeout(PATIENCE)
         context.route(
-            lambda to: not to.startswith(address),
+            lambda to: not to.startswith((address, "blob:", "data:")),
             lambda route: (strays.append(route.request.url), route.abort()),
         )
         contexts.append(context)
@@ -52,9 +57,29 @@ def visit(chromium):
     yield opened
     for context in contexts:
         context.close()
-    assert strays == []
+    assert (strays, errors) == ([], [])
 
 
 @pytest.fixture
 def page(visit, url):
     return visit(url)
+
+
+@pytest.fixture
+def trip(data, tmp_path):
+    """Rusted bean leaves among four, by plot and visit."""
+    kinds = [
+        sorted((data / "beans/validation" / kind).iterdir()) for kind in ("bean_rust", "healthy")
+    ]
+    counts = {
+        "north/2026-05-01": 1,
+        "north/2026-05-15": 3,
+        "south/2026-05-01": 0,
+        "south/2026-05-15": 0,
+    }
+    with zipfile.ZipFile(tmp_path / "trip.zip", "w") as archive:
+        for folder, rusted in counts.items():
+            for number in range(4):
+                archive.write(kinds[number >= rusted][0], f"trip/{folder}/{number}.jpg")
+        archive.writestr("trip/south/broken.jpg", "")
+    return tmp_path / "trip.zip"

@@ -1,42 +1,63 @@
-"""Whether people who use a screen reader or only a keyboard get along."""
+"""Whether people get along on a phone, with a screen reader, or with only a keyboard."""
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.ui.actions import diagnose, open_tab
+from tests.ui.actions import PHONE, open_tab, press, settle
 
-OUR_PARTS = {
-    "Diagnose": "#answer .verdict",
-    "Explain": "#maps img",
-    "Compare": "#opinions figure",
-    "Survey": "#survey-summary .notice",
-    "Train": "#run-status .notice",
-}
+TABS = ("diagnose", "explain", "compare", "survey", "train")
+OVERFLOWING = """() => [...document.querySelectorAll(".panel :is(p, td, th, button, h2, li, label)")]
+    .filter((part) => part.offsetParent && part.getBoundingClientRect().right > innerWidth)
+    .map((part) => part.textContent)"""
+SMALL_BUTTONS = """() => [...document.querySelectorAll(".panel button")]
+    .filter((button) => button.offsetParent && Math.min(button.offsetWidth, button.offsetHeight) < 34)
+    .map((button) => button.outerHTML)"""
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_axe_finds_no_serious_fault_in_our_own_markup(visit, url, rusty, scheme):
-    page = visit(url, color_scheme=scheme)
-    diagnose(page, rusty)
-    for tab, part in OUR_PARTS.items():
-        open_tab(page, tab)
-        expect(page.locator(part).first).to_be_visible()
-        expect(page.locator(".pending, .generating").locator("visible=true")).to_have_count(0)
-        page.wait_for_timeout(500)  # colours are read wrongly while a part fades in
+@pytest.mark.parametrize(("scheme", "locale"), [("light", "en"), ("dark", "fr")])
+def test_one_tap_fills_each_tab_of_a_phone_with_nothing_cut_off(visit, url, scheme, locale):
+    page = visit(url, color_scheme=scheme, locale=locale, **PHONE)
+
+    def check():
+        settle(page)
+        assert page.evaluate(OVERFLOWING) == page.evaluate(SMALL_BUTTONS) == []
         faults = Axe().run(page, ".leaf").response["violations"]
         assert [f["id"] for f in faults if f["impact"] in {"serious", "critical"}] == []
 
+    page.locator("#diagnose .strip button").last.click()
+    expect(page.locator("#answer .verdict")).to_be_in_viewport()
+    expect(page.locator("#diagnose [name=crop]")).to_be_in_viewport()
+    for tab in TABS:
+        expect(page.locator(f"#{tab}-tab-button")).to_be_visible()
+        open_tab(page, tab)
+        if tab in ("survey", "train"):
+            page.click(f"#{tab} [data-do=bring_sample]")
+            expect(page.locator(f"#{tab} [data-place=result] h2")).to_be_in_viewport()
+        check()
+    press(page, "Browse and correct")
+    page.locator(".tile input").first.check()
+    expect(page.locator(".toolbar")).to_be_in_viewport()
+    check()
+
 
 def test_the_keyboard_alone_chooses_a_photo(page, rusty):
-    choosers = []
-    page.on("filechooser", lambda chooser: choosers.append(chooser))
-    expect(page.locator("#examples img").first).to_be_visible()
+    settle(page)
+    page.on("filechooser", lambda chooser: chooser.set_files(rusty))
     for _ in range(15):
         page.keyboard.press("Tab")
-        if page.evaluate("document.activeElement.innerText.includes('Drop a leaf photo')"):
+        if page.evaluate("document.activeElement.dataset.choose"):
             break
-    with page.expect_file_chooser():
-        page.keyboard.press("Enter")
-    choosers[0].set_files(rusty)
-    expect(page.locator("#answer h2")).to_have_text("Unhealthy: rust")
+    page.keyboard.press("Enter")
+    expect(page.locator("#answer .verdict h2")).to_have_text("Unhealthy: rust")
+
+
+def test_the_page_follows_the_browser_and_a_report_its_own_language(visit, url, rusty):
+    page = visit(url, locale="es-MX")
+    page.set_input_files("#diagnose-photo", rusty)
+    expect(page.locator("#answer .verdict h2")).to_contain_text("roya")
+    expect(page.locator("#survey-tab-button")).not_to_have_text("Survey")
+    page.select_option("#diagnose [name=language]", "pt")
+    with page.expect_download() as saving:
+        page.click("#diagnose [data-do=report]")
+    assert "ferrugem" in saving.value.path().read_text()

@@ -117,9 +117,8 @@ def bring_sample(visit: Visit, form: Form) -> Job:
             shutil.copyfile(example.path, target)
         one = next(iter(sample.values()))
         kind = _("Sample survey, invented plots") if scouting else _("Sample set")
-        form.put(
-            into="", crop=one.crop, name=f"{kind} ({_('drawings') if one.drawn else one.credit})"
-        )
+        origin = _("drawings") if one.drawn else one.credit
+        form.put(into="", crop=one.crop, name=f"{kind} ({origin})")
         return _begin(visit, form, "", id=batch, kind="upload")
 
     return visit.later("batch", copy)
