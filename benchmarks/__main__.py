@@ -9,13 +9,18 @@ from importlib import import_module
 from leafdemo.system import machine
 
 NAMES = (
+    "accuracy",
+    "severity",
     "diagnosis",
     "web",
     "comparison",
     "robustness",
     "heatmaps",
+    "workspace",
     "training",
+    "extension",
     "recipes",
+    "fairness",
     "soak",
 )
 

@@ -5,13 +5,19 @@ from PIL import Image, ImageOps
 
 import leafdemo
 from benchmarks.common import photo_file, race, report
-from leafdemo.diagnosis.comparison import compare_photo
+from leafdemo.diagnosis.comparison import opinion_of
+from leafdemo.diagnosis.pipeline import load_for
 
 NAMES = ("default", "resnet50", "mobilenetv2", "simplecnn")
 
 
 def four_models() -> None:
     models, path = [leafdemo.load_model(name) for name in NAMES], photo_file()
+
+    def together() -> None:
+        photo = load_for(models, path)
+        for model in models:
+            opinion_of(model, photo)
 
     @torch.no_grad()
     def separately() -> None:
@@ -21,7 +27,7 @@ def four_models() -> None:
 
     report(
         "12 MP JPEG",
-        race({"leafdemo": lambda: compare_photo(models, path), "one by one": separately}),
+        race({"leafdemo": together, "one by one": separately}),
     )
 
 

@@ -2,7 +2,7 @@
 
 import copy
 import resource
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
 
@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from captum.attr import IntegratedGradients, Occlusion
 from PIL import Image
-from pytorch_grad_cam import GradCAM
+from pytorch_grad_cam import HiResCAM
 from saliency import core as saliency
 from scipy import ndimage
 from torch import Tensor
@@ -19,47 +19,43 @@ import leafdemo
 from benchmarks.common import data, race, report, timed
 from leafdemo.diagnosis.pipeline import diagnose_photos
 from leafdemo.evaluation.metrics import proportion
-from leafdemo.heatmaps import faithfulness
-from leafdemo.heatmaps.evidence import place_evidence
-from leafdemo.heatmaps.explanation import Explanation, output_and_target, with_halo
-from leafdemo.heatmaps.methods import METHODS
+from leafdemo.heatmaps import faithfulness, gradients
+from leafdemo.heatmaps.explanation import Explanation, evidence_of, predict_with_target
 from leafdemo.heatmaps.subject import Subject
 from leafdemo.photos.loading import load_photo
+from training.lesion_photos import masked_photos
 
 SIDE, REACH = 224, 7
-SLOW_PHOTOS = {"occlusion": 40, "xrai": 40, "ig": 10}  # the quick methods get all 80
-CURVE_PHOTOS = 10
+METHODS = ("evidence", "gradcam", "ig", "occlusion", "xrai")
+PHOTOS = {"coffee": 20, "rice": 19, "tomato": 21}
 PEER_PHOTOS = 2  # the slowest peer takes most of a minute for each
 
 
 @cache
-def _diseased() -> dict[Path, np.ndarray]:
-    """For each photo with lesions, the places within reach of one."""
+def _diseased(source: str, split: str = "test") -> dict[Path, np.ndarray]:
+    """For some photos with lesions, the places within reach of one."""
     near = {}
-    for path in sorted((data() / "lesions/coffee").glob("*.jpg")):
-        mask = (
-            Image.open(path.with_suffix(".png"))
-            .convert("L")
-            .resize((SIDE, SIDE), Image.Resampling.NEAREST)
-        )
-        if (lesion := np.asarray(mask) == 255).any():
-            near[path] = ndimage.distance_transform_edt(~lesion) <= REACH
-    return near
+    for photo in masked_photos(data(), split):
+        lesion = np.asarray(Image.fromarray(photo.levels == 255).resize((SIDE, SIDE)))
+        if photo.source == source and lesion.any():
+            near[photo.photo] = ndimage.distance_transform_edt(~lesion) <= REACH
+    return dict(list(near.items())[:: max(1, len(near) // PHOTOS[source])])
 
 
 def _some(count: int) -> list[Path]:
-    return list(_diseased())[:: len(_diseased()) // count][:count]
+    return list(_diseased("coffee"))[:count]
 
 
 @cache
 def _explained(path: Path, method: str) -> Explanation:
-    return leafdemo.explain(path, method=method)
+    return leafdemo.explain(path, method=method, label="unhealthy")
 
 
 @cache
 def _subject(path: Path) -> Subject:
     model, photo = leafdemo.load_model(), load_photo(path)
-    return Subject(model, photo, *output_and_target(model, photo, None))
+    prediction, target = predict_with_target(model, photo, "unhealthy")
+    return Subject(model, photo, prediction.first, target)
 
 
 def _faithfulness(maps: dict[Path, Tensor]) -> str:
@@ -75,37 +71,49 @@ def _faithfulness(maps: dict[Path, Tensor]) -> str:
     return f"deletion {deletion:.3f}, insertion {insertion:.3f}"
 
 
-def pointing() -> None:
-    print(f"chance: {np.mean([near.mean() for near in _diseased().values()]):.1%}")
-    for method in METHODS:
-        paths = _some(SLOW_PHOTOS.get(method, len(_diseased())))
-        hits = [
-            _diseased()[p].flat[_explained(p, method).heat_at((SIDE, SIDE)).argmax()] for p in paths
-        ]
-        print(f"{method}: {proportion(np.array(hits))} of {len(hits)}", flush=True)
+def quality(split: str = "test", methods: Sequence[str] = METHODS) -> None:
+    """Deletion and insertion are mean probabilities: lower is better, and higher is better."""
+    distance = torch.linspace(-1, 1, SIDE) ** 2
+    for source in PHOTOS:
+        near = _diseased(source, split)
+        print(f"{source}, {len(near)} photos; chance: {np.mean(list(near.values())):.0%}")
+        for method in ("centre blob", *methods):
+            maps = {
+                path: 2 - distance - distance[:, None]
+                if method == "centre blob"
+                else torch.from_numpy(_explained(path, method).heat_at((SIDE, SIDE)))
+                for path in near
+            }
+            hits = np.array([near[path].flat[_peak(heat)] for path, heat in maps.items()])
+            lit = np.mean([(heat > heat.max() / 2).float().mean() for heat in maps.values()])
+            print(
+                f"  {method}: pointing {proportion(hits)}, {_faithfulness(maps)}, lit {lit:.1%}",
+                flush=True,
+            )
 
 
-def deletion_and_insertion() -> None:
-    """Mean probability along each curve: lower is better for deletion, higher for insertion."""
-    paths, distance = _some(CURVE_PHOTOS), torch.linspace(-1, 1, SIDE) ** 2
-    print("random:", _faithfulness({p: faithfulness.random_map(n) for n, p in enumerate(paths)}))
-    print("centre blob:", _faithfulness(dict.fromkeys(paths, -(distance + distance[:, None]))))
-    for method in METHODS:
-        print(
-            f"{method}:",
-            _faithfulness({p: torch.from_numpy(_explained(p, method).raw) for p in paths}),
-            flush=True,
-        )
+def _peak(heat: Tensor) -> int:
+    """Of equally hot places, as in one of XRAI's regions, the innermost."""
+    return int(ndimage.distance_transform_edt((heat >= 0.999 * heat.max()).numpy()).argmax())
+
+
+def completeness() -> None:
+    """What integrated gradients add up to, as a share of the change in log-odds."""
+    shares = []
+    for subject in (_subject(path) for source in PHOTOS for path in list(_diseased(source))[:5]):
+        change = subject.log_odds(subject.pixels) - subject.log_odds(subject.blurred)
+        shares.append((gradients.attribute(subject).sum() / change).item())
+    print(f"{len(shares)} photos: {min(shares):.0%} to {max(shares):.0%}")
 
 
 def _saliency_xrai(subject: Subject) -> Tensor:
-    def gradients(images: np.ndarray, **_: object) -> dict[str, np.ndarray]:
+    def slopes(images: np.ndarray, **_: object) -> dict[str, np.ndarray]:
         pixels = torch.tensor(images, dtype=torch.float32).permute(0, 3, 1, 2).requires_grad_()
         (found,) = torch.autograd.grad(subject.log_odds(pixels).sum(), pixels)
         return {saliency.base.INPUT_OUTPUT_GRADIENTS: found.permute(0, 2, 3, 1).numpy()}
 
     return torch.from_numpy(
-        saliency.XRAI().GetMask(subject.pixels[0].permute(1, 2, 0).numpy(), gradients)
+        saliency.XRAI().GetMask(subject.pixels[0].permute(1, 2, 0).numpy(), slopes)
     )
 
 
@@ -137,7 +145,10 @@ def against_peers() -> None:
         f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10} MB"
     )
     for method, peer in peers.items():
-        ours = [timed(partial(leafdemo.explain, path, method=method)) for path in paths]
+        ours = [
+            timed(partial(leafdemo.explain, path, method=method, label="unhealthy"))
+            for path in paths
+        ]
         theirs = [timed(partial(peer, _subject(path))) for path in paths]
         report(
             method,
@@ -166,7 +177,7 @@ def quick_maps() -> None:
     def as_grid(tokens: Tensor) -> Tensor:
         return tokens[:, -256:].unflatten(1, (16, 16)).permute(0, 3, 1, 2)
 
-    package = GradCAM(network, [network.get_submodule("top.norm")], as_grid)
+    package = HiResCAM(network, [network.get_submodule("top.norm")], as_grid)
     targets = [lambda logits: model.postprocess.log_odds(subject.target, logits[None])]
     contestants = {
         "leafdemo": lambda: leafdemo.explain(path, method="gradcam"),
@@ -176,16 +187,8 @@ def quick_maps() -> None:
     }
     report("gradcam", race(contestants))
 
-    photo = load_photo(path)
-    parts = race(
-        {
-            "diagnosis": lambda: diagnose_photos(model, [photo]),
-            "map": lambda: with_halo(
-                place_evidence(model.evidence_for("unhealthy", subject.output), photo)
-            ),
-        }
-    )
-    print(f"evidence: adds {parts['map'] / parts['diagnosis']:.1%} to a diagnosis")
+    (diagnosis,) = diagnose_photos(model, [photo := load_photo(path)])
+    report("evidence", race({"leafdemo": lambda: evidence_of(diagnosis, photo)}))
 
 
-PARTS = (pointing, deletion_and_insertion, quick_maps, against_peers)
+PARTS = (quality, completeness, quick_maps, against_peers)

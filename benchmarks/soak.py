@@ -1,7 +1,5 @@
 """Twenty visitors use every tab of a public server, with bad files mixed in."""
 
-import io
-import os
 import random
 import time
 import zipfile
@@ -12,15 +10,13 @@ from pathlib import Path
 import leafdemo
 from benchmarks.common import data, scratch
 from benchmarks.server import PUBLIC, serving
-from benchmarks.visitor import RefusedError, Visitor
+from benchmarks.visitor import RefusedError, Visitor, pictures_in, values_of
 from leafdemo.diagnosis import wording
-from leafdemo.system.files import list_files
-from leafdemo.workspace.storage import size_of
+from leafdemo.system.files import list_files, size_of
 
 VISITORS = 20
-MINUTES = 20
+MINUTES = 60
 PAUSE_SECONDS = 10  # on average, between a visitor's actions
-DISK_GB = "0.2"  # small, so that the bound on uploads is reached within the run
 
 
 class Person:
@@ -29,7 +25,7 @@ class Person:
     def __init__(self, url: str, number: int, photos: list[Path]) -> None:
         self.url, self.name, self.rng = url, f"person{number}x", random.Random(number)
         self.answers = {photo: leafdemo.diagnose(photo) for photo in photos[:3]}
-        self.photos, self.page = photos, Visitor(url)
+        self.photos, self.page, self.folder = photos, Visitor(url), scratch()
 
     def act(self) -> str:
         shares = {
@@ -48,77 +44,70 @@ class Person:
 
     def diagnose(self) -> None:
         photo = self.rng.choice(list(self.answers))
-        assert wording.headline(self.answers[photo]) in self._shown_for(self._fresh(photo))
+        assert wording.headline(self.answers[photo]) in self._seen(self.page.show(photo))
 
     def endpoint(self) -> None:
         photo = self.rng.choice(list(self.answers))
-        (answer,) = self.page.call(
-            "diagnose", self.page.upload("a.jpg", self._fresh(photo)), "", ""
-        )
-        assert answer == {"file": "a.jpg"} | self.answers[photo].to_json()
+        assert self.page.post(photo) == {"file": "photo"} | self.answers[photo].to_json()
 
     def bad_file(self) -> None:
         cut = self.photos[0].read_bytes()[:2000]
-        assert "choose another file" in self._shown_for(self.rng.choice([b"", b"text", cut]))
+        (bad := self.folder / "bad.jpg").write_bytes(self.rng.choice([b"", b"text", cut]))
+        reply = self.page.send("diagnose", "take_photos", batch=self.page.upload(bad)).json()
+        assert "choose another file" in reply["problem"]
 
     def explain(self) -> None:
         self.diagnose()
-        self.page.open("Explain")
-        self.page["Methods"] = self.rng.choices([["evidence"], ["gradcam"], ["xrai"]], [10, 10, 1])[
-            0
-        ]
-        self.page.fire("Draw the heatmaps")
-        assert "likely" in self.page["maps"]
+        methods = self.rng.choices([["evidence", "lesions"], ["gradcam"], ["xrai"]], [10, 10, 1])[0]
+        self.page.do("explain", "choose", methods=methods)
+        assert "likely" in self._seen(self.page.settled("explain"))
 
     def compare(self) -> None:
         self.diagnose()
-        self.page.open("Compare")
-        assert self.page["opinions"].count("Chance of unhealthy") == 3
+        assert self._seen(self.page.settled("compare")).count("Chance of unhealthy") == 3
 
     def survey(self) -> None:
-        self.page.open("Survey")
-        files = {f"{self.name}{n}.jpg": self._fresh(photo) for n, photo in enumerate(self.answers)}
-        self.page["survey-files"] = [
-            self.page.upload(*f) for f in (*files.items(), ("bad.jpg", b""))
-        ]
-        self.page.fire("Survey these photos")
-        table = self.page.http.get(self.page.fire("Spreadsheet (CSV)")[0]["url"]).text
+        files = [self.folder / f"{self.name}{n}.jpg" for n in range(len(self.answers))]
+        for file, photo in zip(files, self.answers, strict=True):
+            file.write_bytes(photo.read_bytes())
+        own = {"collection": values_of(self.page.bring("survey", *files), "save")["collection"]}
+        table = self.page.send("survey", "save", **own, kind="csv").text
         assert table.count("person") == table.count(self.name) == len(files)
+        self._seen(self.page.do("editor", "label", **own, everything="yes", only="rust"))
+        assert "data:image/jpeg" in self.page.send("survey", "save", **own, kind="report").text
+        self.page.do("editor", "delete_collection", **own)
 
     def train(self) -> None:
-        with zipfile.ZipFile(archive := io.BytesIO(), "w") as zipped:
+        with zipfile.ZipFile(archive := self.folder / f"{self.name}.zip", "w") as zipped:
             for number, photo in enumerate(self.photos):
                 zipped.write(photo, f"class{number % 2}/{number}.jpg")
-        self.page.open("Train")
-        self.page["train-zip"] = self.page.upload(f"{self.name}.zip", archive.getvalue())
-        self.page.fire("train-zip", "upload")
-        self.page["Recipe"] = "frozen-mobilenetv2"
-        self.page.fire("Recipe", "input")
+        self.page.do("train", "open_run", run="")
+        self.page.do("train", "bring_files", tab="train", batch=self.page.upload(archive))
+        while 'data-do="start"' not in (drawn := self.page.do("train")):
+            time.sleep(1)
         try:
-            self.page.fire("Start training")
+            drawn = self.page.do(
+                "train", "start", **values_of(drawn, "start"), recipe="frozen-mobilenetv2"
+            )
         except RefusedError as refusal:
             assert "queue is full" in str(refusal) or "run under way" in str(refusal)
         else:
-            assert self.page["run-picker"].startswith(self.name)
+            assert values_of(drawn, "stop")["run"].startswith(self.name)
 
     def reload(self) -> None:
         self.page.http.close()
         self.page = Visitor(self.url, self.page.key)
 
-    def _shown_for(self, content: bytes) -> str:
-        self.page.open("Diagnose")
-        self.page["diagnose-photo"] = self.page.upload("leaf.jpg", content)
-        self.page.fire("diagnose-photo", "input")
-        return self.page["answer"]
-
-    @staticmethod
-    def _fresh(photo: Path) -> bytes:
-        return photo.read_bytes() + os.urandom(8)  # Gradio would store equal files once
+    def _seen(self, drawn: str) -> str:
+        """A browser would fetch its pictures."""
+        for address in pictures_in(drawn):
+            self.page.http.get(address).raise_for_status()
+        return drawn
 
 
 def crowd() -> None:
     photos = list_files(data() / "plantdoc/validation")
-    with serving(scratch(), PUBLIC, LEAFDEMO_DISK_GB=DISK_GB) as server:
+    with serving(scratch(), PUBLIC) as server:
         people = [Person(server.url, n, photos[n::VISITORS]) for n in range(VISITORS)]
         deadline, done = time.monotonic() + 60 * MINUTES, Counter[str]()
 
@@ -135,13 +124,12 @@ def crowd() -> None:
             visits = [pool.submit(visit, person) for person in people]
             while not all(visit.done() for visit in visits):
                 memory: list[int] = []
-                while len(memory) < 120 and wait(visits, 1).not_done:
+                while len(memory) < 300 and wait(visits, 1).not_done:
                     memory.append(server.process.memory_info().rss >> 20)
                 memory.append(server.process.memory_info().rss >> 20)
-                uploads, own = (size_of(server.folder / name) >> 20 for name in ("uploads", "home"))
                 print(
                     f"{done.total()} actions: memory {min(memory)} to {max(memory)} MB, "
-                    f"uploads {uploads} MB, visitors' runs and photos {own} MB",
+                    f"disk {size_of(server.folder) >> 20} MB",
                     flush=True,
                 )
         print(dict(done))

@@ -3,21 +3,29 @@
 import shutil
 import statistics
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
 
 from gradio_client import Client, handle_file
 from playwright.sync_api import Browser, Page, sync_playwright
 
-from benchmarks.common import data, photo_file, report, scratch, timed
+from benchmarks.common import photo_file, race, report, scratch, timed
 from benchmarks.server import serving
 from benchmarks.visitor import Visitor
 
 VISITORS = 20
-REQUESTS = 2000
+PHOTOS = 12
+SLOW_LINK = {
+    "offline": False,
+    "latency": 40,
+    "downloadThroughput": 250e3,
+    "uploadThroughput": 250e3,
+}
 
 
 class App(NamedTuple):
@@ -27,7 +35,7 @@ class App(NamedTuple):
 
 
 APPS = {
-    "leafdemo": App(["leafdemo", "serve"], "#diagnose-photo input[type=file]", "#answer .verdict"),
+    "leafdemo": App(["leafdemo", "serve"], "#diagnose-photo", "#answer .verdict"),
     "usual demo": App(["benchmarks.peers"], "input[type=file]", ".output-class"),
 }
 
@@ -43,14 +51,20 @@ def _chromium() -> Iterator[Browser]:
 def _upload(page: Page, app: App, photo: Path) -> float:
     started = time.perf_counter()
     page.set_input_files(app.upload, photo)
-    page.wait_for_function(
-        "selector => document.querySelector(selector)", arg=app.verdict, timeout=90_000
-    )
+    page.wait_for_function("part => document.querySelector(part)", arg=app.verdict, timeout=90_000)
     return time.perf_counter() - started
 
 
+def _start_afresh(page: Page, url: str) -> None:
+    if (remove := page.locator("#diagnose [data-do=put_photo_away]")).count():
+        remove.click()
+        remove.wait_for(state="detached")
+    page.goto(url)
+    page.wait_for_timeout(3000)
+
+
 def browser() -> None:
-    photos = [photo_file(number=number) for number in range(8)]
+    photos = [photo_file(number=number) for number in range(PHOTOS)]
     results: dict[str, dict[str, float]] = {}
 
     def note(title: str, name: str, seconds: float) -> None:
@@ -59,112 +73,87 @@ def browser() -> None:
     with _chromium() as chromium:
         for name, app in APPS.items():
             page, started = chromium.new_page(), time.perf_counter()
-            with serving(scratch(), module=app.command) as (url, process, _):
-                page.goto(url)
+            page.on("dialog", lambda dialog: dialog.accept())
+            with serving(scratch(), module=app.command) as server:
+                page.goto(server.url)
                 page.wait_for_selector(app.upload, state="attached")
                 note("Launch to a usable page", name, time.perf_counter() - started)
                 _upload(page, app, photos[0])
                 note("Launch to the first verdict", name, time.perf_counter() - started)
                 times = []
                 for photo in photos:
-                    page.evaluate("localStorage.clear()")  # or the last photo would come back
-                    page.goto(url)
-                    page.wait_for_timeout(3000)
-                    if photo is photos[-1]:
-                        link = {
-                            "offline": False,
-                            "latency": 40,
-                            "downloadThroughput": 250_000,
-                            "uploadThroughput": 250_000,
-                        }
-                        page.context.new_cdp_session(page).send(
-                            "Network.emulateNetworkConditions", link
-                        )
+                    _start_afresh(page, server.url)
                     times.append(_upload(page, app, photo))
-                note("12 MP JPEG, upload to verdict", name, statistics.median(times[:-1]))
-                note("The same at 2 Mbit/s", name, times[-1])
-                print(f"{name}: {process.memory_info().rss >> 20} MB")
+                note("12 MP JPEG, upload to verdict", name, statistics.fmean(times))
+                _start_afresh(page, server.url)
+                page.context.new_cdp_session(page).send(
+                    "Network.emulateNetworkConditions", SLOW_LINK
+                )
+                note("The same at 2 Mbit/s", name, _upload(page, app, photos[0]))
+                print(f"{name}: {server.process.memory_info().rss >> 20} MB")
             page.close()
     for title, seconds in results.items():
         report(title, seconds)
 
 
-def visitors() -> None:
-    large, small = photo_file(), photo_file((448, 336))
-    per_photo = {}
-    for name, app in APPS.items():
-        with serving(scratch(), module=app.command) as (url, process, _):
-            clients = [Client(url, verbose=False, analytics_enabled=False) for _ in range(VISITORS)]
-            _rush(clients[:1], large, 1)
-            per_photo[name] = _rush(clients, large, 3) / (3 * VISITORS)
-            for quarter in range(1, 5) if name == "leafdemo" else ():
-                _rush(clients, small, REQUESTS // 4 // VISITORS)
-                print(
-                    f"Memory after {quarter * REQUESTS // 4} more requests: "
-                    f"{process.memory_info().rss >> 20} MB"
-                )
-            for client in clients:
-                client.close()
-    report(f"{VISITORS} visitors at once, for each 12 MP photo", per_photo)
+def _ask(client: Client, photos: list[Path]) -> None:
+    for photo in photos:
+        assert "error" not in client.predict(handle_file(photo), api_name="/diagnose")
 
 
-def _rush(clients: list[Client], photo: Path, each: int) -> float:
-    def visit(client: Client) -> None:
-        for _ in range(each):
-            assert "error" not in client.predict(handle_file(photo), api_name="/diagnose")
-
+def _together(clients: list[Client], photos: list[Path]) -> None:
+    turns = cycle(photos)
     with ThreadPoolExecutor(len(clients)) as pool:
-        return timed(lambda: list(pool.map(visit, clients)))[0]
+        list(pool.map(_ask, clients, [[next(turns) for _ in range(3)] for _ in clients]))
+
+
+def http() -> None:
+    """The mean over orchard photos as they come, with whatever second looks they need."""
+    photos, clients = [photo_file(number=number) for number in range(PHOTOS)], {}
+    with ExitStack() as stack:
+        servers = {
+            n: stack.enter_context(serving(scratch(), module=a.command)) for n, a in APPS.items()
+        }
+        for name, server in servers.items():
+            clients[name] = [
+                Client(server.url, verbose=False, analytics_enabled=False) for _ in range(VISITORS)
+            ]
+            for client in clients[name]:
+                stack.callback(client.close)
+        visitor = Visitor(servers["leafdemo"].url)
+        alone = {name: partial(_ask, own[0], photos) for name, own in clients.items()}
+        seconds = race({"POST": lambda: list(map(visitor.post, photos)), **alone}, 3)
+        each = {name: total / PHOTOS for name, total in seconds.items()}
+        report("12 MP JPEG by gradio_client", {name: each[name] for name in APPS})
+        report("The same by one POST", {name: each[name] for name in ("POST", "usual demo")})
+        crowds = race({name: partial(_together, own, photos) for name, own in clients.items()}, 2)
+        report(f"{VISITORS} visitors at once", {n: s / (3 * VISITORS) for n, s in crowds.items()})
+        for name, server in servers.items():
+            print(f"{name}: {server.process.memory_info().rss >> 20} MB")
 
 
 def survey_tab(photos: list[Path]) -> float:
     """Seconds from choosing the files to the summary, upload included."""
     with _chromium() as chromium, serving(scratch()) as server:
         page = chromium.new_page()
-        page.goto(server.url)
-        page.get_by_role("tab", name="Survey").click()
-        page.wait_for_timeout(3000)
         page.set_default_timeout(600_000)
+        page.goto(server.url)
+        page.wait_for_selector("#diagnose .strip")
+        page.click("#survey-tab-button")
+        page.wait_for_selector("#survey-files", state="attached")
         started = time.perf_counter()
-        page.set_input_files("#survey-files input[type=file]", photos)
-        page.wait_for_selector("#survey-files tr")
-        page.get_by_role("button", name="Survey these photos").click()
-        page.get_by_text("leaves are unhealthy").wait_for()
-        print(
-            f"The server after {len(photos):,} photos: {server.process.memory_info().rss >> 20} MB"
-        )
-        return time.perf_counter() - started
+        page.set_input_files("#survey-files", photos)
+        page.wait_for_selector("#survey-summary")
+        seconds = time.perf_counter() - started
+        saving, _ = timed(lambda: _saved(page))
+        megabytes = server.process.memory_info().rss >> 20
+        print(f"After {len(photos):,} photos: the report takes {saving:.1f} s; {megabytes} MB")
+        return seconds
 
 
-def while_busy() -> None:
-    with serving(scratch()) as server, ThreadPoolExecutor() as pool:
-        asking, other = Visitor(server.url), Visitor(server.url)
-        photo = asking.upload("leaf.jpg", photo_file())
-
-        def seconds(going_on: Callable[[], bool]) -> float:
-            times: list[float] = []
-            while going_on() and len(times) < 20:
-                times.append(timed(lambda: asking.call("diagnose", photo, "", ""))[0])
-                time.sleep(0.2)
-            return statistics.median(times)
-
-        idle = seconds(lambda: True)
-        other["diagnose-photo"] = photo
-        other.fire("diagnose-photo", "input")
-        other.open("Explain")
-        other["Methods"] = ["xrai"]
-        other.fire("Draw the heatmaps")  # the first one spends its time on imports
-        drawing = pool.submit(other.fire, "Draw the heatmaps")
-        during = {"during XRAI": seconds(lambda: not drawing.done())}
-        drawing.result()
-        other.open("Train")
-        other["Folder on this computer"] = str(data() / "beans")
-        other.fire("Read the folder")
-        other.fire("Start training")
-        while "Epoch" not in other["run-status"]:
-            time.sleep(1)
-            other.open("Train")
-        report("A diagnosis", {"idle": idle, "during training": seconds(lambda: True)} | during)
+def _saved(page: Page) -> None:
+    with page.expect_download():
+        page.get_by_role("button", name="Printable report").click()
 
 
-PARTS = (browser, visitors, while_busy)
+PARTS = (browser, http)

@@ -48,7 +48,7 @@ class Difference:
         )
         return (
             f"{SCORE_TITLES[self.score]}: {finding} "
-            f"(alone right on {counts[0]} photos against {counts[1]}, p = {self.p_value:.2g})."
+            f"(alone right: {counts[0]} against {counts[1]}; p = {self.p_value:.2g})."
         )
 
 

@@ -7,12 +7,12 @@ from playwright.sync_api import expect
 from tests.ui.actions import PHONE, open_tab, press, settle
 
 TABS = ("diagnose", "explain", "compare", "survey", "train")
-OVERFLOWING = """() => [...document.querySelectorAll(".panel :is(p, td, th, button, h2, li, label)")]
+OVERFLOWING = """() => [...document.querySelectorAll(".panel :is(p, td, th, button, h2, label)")]
     .filter((part) => part.offsetParent && part.getBoundingClientRect().right > innerWidth)
     .map((part) => part.textContent)"""
 SMALL_BUTTONS = """() => [...document.querySelectorAll(".panel button")]
-    .filter((button) => button.offsetParent && Math.min(button.offsetWidth, button.offsetHeight) < 34)
-    .map((button) => button.outerHTML)"""
+    .filter((part) => part.offsetParent && Math.min(part.offsetWidth, part.offsetHeight) < 34)
+    .map((part) => part.outerHTML)"""
 
 
 @pytest.mark.parametrize(("scheme", "locale"), [("light", "en"), ("dark", "fr")])

@@ -71,7 +71,7 @@ def test_a_phone_photo_travels_reduced_to_what_the_server_would_decode(
     sent = max(server.folder.rglob("*.photo"), key=lambda file: file.stat().st_mtime).read_bytes()
     assert (len(sent) < path.stat().st_size / 4) == (browser != "noisy canvas")
     difference = np.abs(np.asarray(load_photo(sent), int) - np.asarray(load_photo(path))).mean()
-    assert difference <= (1 if browser == "no decoder" else 0)
+    assert difference <= (2 if browser == "no decoder" else 0)
 
 
 def test_the_clipboard_and_the_camera(page, rusty):

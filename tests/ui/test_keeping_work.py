@@ -48,7 +48,7 @@ def test_a_correction_lands_on_the_photo_that_is_shown_despite_latency(page, tri
     tiles.nth(0).locator(".zoom").click()
     tiles.nth(1).locator(".zoom").dispatch_event("click")
     expect(page.locator(".close-up figcaption")).to_contain_text(names[1])
-    page.locator("#relabel").get_by_label("Scab").check()
+    page.locator("#relabel").get_by_label("Scab", exact=True).check()
     press(page, "Save the label")
     expect(page.locator("#toast")).to_have_text("Saved for 1 photo.")
     press(page, "All photos")

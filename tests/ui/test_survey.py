@@ -17,7 +17,7 @@ def test_a_two_visit_zip_ends_in_a_printed_page_for_each_plot(page, trip):
     expect(summary).to_contain_text("Files left out: 1")
     expect(north).to_contain_text("3 of 4 leaves are unhealthy (75%). Most often seen: bean rust.")
     field(page, "Farm").fill("Green <Acres>")
-    north.locator("textarea").fill("Wet corner by the ditch.")
+    north.locator("textarea").fill("Wet corner by the ditch. " * 24)
 
     report = page.context.new_page()
     report.set_content(download(page, "Printable report").read_text())
@@ -26,7 +26,8 @@ def test_a_two_visit_zip_ends_in_a_printed_page_for_each_plot(page, trip):
         expect(first).to_contain_text(text)
     assert first.locator(".telling img").count() == first.locator(".steps li").count() == 3
     expect(second).to_contain_text("All 4 leaves with a verdict look healthy.")
-    assert len(re.findall(rb"/Type /Page\b", report.pdf(format="A4"))) == 2
+    for paper in ("A4", "Letter"):
+        assert len(re.findall(rb"/Type /Page\b", report.pdf(format=paper))) == 2
 
 
 def test_corrections_reach_the_tally_the_spreadsheet_and_training_and_can_be_undone(page, trip):

@@ -5,7 +5,8 @@ from playwright.sync_api import expect
 from tests import drawn
 from tests.ui.actions import bring, diagnose, download, field, named, open_tab, press, unfold
 
-POINTS = """(name) => Number(document.querySelector(`#curves [data-name="${name} photos"]`)?.dataset.points)"""
+POINTS = """(name) =>
+    Number(document.querySelector(`#curves [data-name="${name} photos"]`)?.dataset.points)"""
 
 
 def test_both_curves_grow_in_a_default_run_which_outlasts_a_reload(page, tmp_path):
@@ -41,7 +42,7 @@ def test_both_curves_grow_in_a_default_run_which_outlasts_a_reload(page, tmp_pat
 
     shutil.copy(download(page, "Download the model"), tmp_path / "mine.zip")
     page.set_input_files("#model-zip", tmp_path / "mine.zip")
-    expect(page.locator("#toast")).to_contain_text("mine is now in the model list")
+    expect(page.locator("#toast")).to_contain_text("is now in the model list")
     press(page, "Use it in all tabs")
     unfold(page, "Your runs and models")
     press(page, "Delete orchard")

@@ -112,7 +112,7 @@ def set_farm(visit: Visit, form: Form) -> None:
 def set_note(visit: Visit, form: Form) -> None:
     with visit.store.writing() as db:
         collections.put_plot_note(
-            db, form.text("collection"), form.text("plot"), form.text("value")[:1500]
+            db, form.text("collection"), form.text("plot"), form.text("value")[:600]
         )
 
 

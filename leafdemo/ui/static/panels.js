@@ -5,6 +5,7 @@
 (() => {
   const POLL_MILLISECONDS = 400, RETRY_MILLISECONDS = 2000, UPLOADS_AT_ONCE = 4;
   const panels = new Map();
+  const toShow = {};  // by panel, the place to bring into view; Gradio mounts a tab's panel late
   const otherTabs = new BroadcastChannel("leafdemo");
   let key = null;
   let turn = Promise.resolve();  // actions reach the server in the order in which they were made
@@ -54,12 +55,12 @@
     countSelected();
     if (busy) stateOf(panel).timer = setTimeout(refresh, POLL_MILLISECONDS, panel, true);
     if (panel.id === "editor" && html) keepPlace();
-    const target = stateOf(panel).toShow && panel.querySelector(`[data-place=${stateOf(panel).toShow}]`);
+    const target = toShow[panel.id] && panel.querySelector(`[data-place=${toShow[panel.id]}]`);
     if (target) {
       const {top} = target.getBoundingClientRect();
       if (top < 0 || top > innerHeight - 220) target.scrollIntoView({block: "start"});
     }
-    if (target || !busy) stateOf(panel).toShow = "";
+    if (target || !busy) toShow[panel.id] = "";
   }
 
   async function refresh(panel, polling = false) {
@@ -100,11 +101,7 @@
         const name = response.headers.get("X-File-Name");
         if (name) return save(decodeURIComponent(name), await response.blob());
         if (!response.ok) return say(await response.text(), true);
-        const reply = await response.json();
-        say(reply.problem || reply.message, Boolean(reply.problem));
-        if (reply.show) stateOf(panel).toShow = reply.show;
-        if (reply.tab) go(reply.tab, reply.show);
-        return reply;
+        return await response.json();
       } catch {
         say(words("unsaved"), true);
       }
@@ -114,6 +111,9 @@
     const reply = await (isSlow ? turn.then(run) : (turn = turn.then(run)));
     actionsUnderWay -= !isSlow;
     control.classList.remove("working");
+    if (reply) say(reply.problem || reply.message, Boolean(reply.problem));
+    if (reply?.show) toShow[reply.tab || panel.id] = reply.show;
+    if (reply?.tab) go(reply.tab);
     era++;
     clearTimeout(stateOf(panel).timer);
     stateOf(panel).request = null;
@@ -182,11 +182,10 @@
   const tabButton = (name) => document.querySelector(`#${name}-tab-button`);
   const editor = () => document.querySelector("#editor");
 
-  function go(tab, place) {
+  function go(tab) {
     if (history.state?.editor) history.replaceState({tab: history.state.tab}, "");
     setEditing(false);
     if (tab === "back") return;
-    stateOf(document.getElementById(tab)).toShow = place;
     tabButton(tab).click();
     scrollTo(0, 0);
   }
