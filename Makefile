@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# On Linux, PyPI's torch brings 4 GB of CUDA libraries. Without a driver they are never used.
+HAS_NO_USE_FOR_CUDA := $(shell test "$$(uname -s)" = Linux && ! command -v nvidia-smi >/dev/null && echo yes)
 
 .PHONY: run test
 
@@ -13,12 +15,18 @@ test: .venv/dev-installed
 	$(BIN)/mypy
 	$(BIN)/pytest
 
-.venv/app-installed: requirements.txt pyproject.toml
+.venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
+ifeq ($(HAS_NO_USE_FOR_CUDA),yes)
+	$(BIN)/pip install --quiet --retries 1 --timeout 15 --constraint requirements.txt \
+		--index-url https://download.pytorch.org/whl/cpu torch torchvision \
+		|| echo "PyTorch's build for processors is out of reach, so the larger one is installed."
+endif
+
+.venv/app-installed: requirements.txt pyproject.toml | .venv/pyvenv.cfg
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-.venv/dev-installed: requirements.txt pyproject.toml
-	$(PYTHON) -m venv .venv
+.venv/dev-installed: requirements.txt pyproject.toml | .venv/pyvenv.cfg
 	$(BIN)/pip install --quiet --editable ".[dev,mlflow,wandb]"
 	touch $@ .venv/app-installed

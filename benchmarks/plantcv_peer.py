@@ -26,7 +26,7 @@ def best_threshold(pairs: list[list[str]]) -> tuple[str, int]:
         for name, channel in channels.items():
             for row, where in enumerate((leaf & lesion, leaf & ~lesion)):
                 counts[name][row] += np.bincount(channel[where], minlength=256)
-    scores = {}
+    scores: dict[tuple[str, int], float] = {}
     for name, own in counts.items():
         hits, false_alarms = own.sum(1, keepdims=True) - own.cumsum(1)
         scores |= {(name, n): iou for n, iou in enumerate(hits / (lesion_pixels + false_alarms))}

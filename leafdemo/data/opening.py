@@ -7,6 +7,7 @@ from pathlib import Path
 
 from leafdemo import hub
 from leafdemo.data.dataset import Dataset, DatasetError
+from leafdemo.data.names import has_photo_suffix
 from leafdemo.data.reader import read_dataset
 from leafdemo.data.sheets import TABLE_SUFFIXES
 from leafdemo.system import archives, machine
@@ -31,6 +32,8 @@ class Opener:
             return self.folder(path)
         if path.is_file() and path.suffix.lower() in TABLE_SUFFIXES:
             return read_dataset(path.parent, path.parent.name, self.label_column, path)
+        if path.is_file() and has_photo_suffix(path.name):
+            raise DatasetError(f"{path.name} is one photo. Give a folder or zip of labelled ones.")
         if path.is_file():
             return self.zip(path)
         if hub.parse_repo(str(source)):

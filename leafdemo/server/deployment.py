@@ -14,19 +14,7 @@ CHECKOUT = Path(__file__).parents[2]
 # Named one by one, so that no photo, run or secret that lies in the checkout goes along.
 _FILES = ("README.md", "LICENSE", "app.py", "requirements.txt")
 _FOLDERS = ("leafdemo", "docs")
-_SUFFIXES = {
-    ".py",
-    ".md",
-    ".toml",
-    ".json",
-    ".safetensors",
-    ".html",
-    ".css",
-    ".js",
-    ".svg",
-    ".sql",
-    ".po",
-}
+_SUFFIXES = ".py .md .toml .json .safetensors .html .css .js .svg .sql .po .webp".split()
 
 
 def space_files(model: Path | None = None) -> dict[str, Path]:

@@ -21,12 +21,7 @@ from leafdemo.ui.visit import Server
 from leafdemo.workspace.models import Models
 
 _TRUE = {"1", "true", "yes", "on"}
-
-
-class _Photo(gr.File):
-    def example_payload(self) -> Any:
-        """For the API page, where Gradio's own example is a PDF."""
-        return {"path": "leaf.jpg", "url": "leaf.jpg", "meta": {"_type": "gradio.FileData"}}
+_EXAMPLE = {"path": "leaf.jpg", "url": "leaf.jpg", "meta": {"_type": "gradio.FileData"}}
 
 
 def add_to_blocks(server: Server) -> None:
@@ -48,8 +43,11 @@ def add_to_blocks(server: Server) -> None:
         except LeafdemoError as error:
             raise gr.Error(str(error), print_exception=False) from error
 
+    # The API page would show a PDF. For a subclass, Gradio would write a stub into this package.
+    photo: Any = gr.File(label="photo", visible=False)
+    photo.example_payload = _EXAMPLE.copy
     inputs = [
-        _Photo(label="photo", visible=False),
+        photo,
         gr.Textbox(server.host.default_model, label="model", visible=False),
         gr.Textbox("", label="crop", visible=False),
         gr.Checkbox(False, label="severity", visible=False),
