@@ -1,5 +1,6 @@
 """Timing, test photos and child processes."""
 
+import random
 import statistics
 import subprocess
 import tempfile
@@ -15,6 +16,7 @@ import psutil
 from PIL import Image
 
 from leafdemo.data.opening import open_dataset
+from leafdemo.photos.loading import load_photo
 from leafdemo.system import machine
 
 PHONE = (4000, 3000)
@@ -32,15 +34,23 @@ def scratch() -> Path:
 
 @cache
 def orchard_photos() -> list[Path]:
-    """From the test split, on which the model doubts as often as it will in use."""
+    """From the test split of a training source, so that most need one look only."""
     return [s.path for s in open_dataset(data() / "plant_pathology_2021").split("test")]
 
 
 @cache
-def photo_file(size: tuple[int, int] = PHONE, suffix: str = "jpg", number: int = 0) -> Path:
-    """An orchard photo enlarged, with enough sensor noise that 12 megapixels take about 3 MB."""
-    source = orchard_photos()[number]
-    pixels = np.asarray(Image.open(source).resize(size, Image.Resampling.BICUBIC), np.int16)
+def strangers_photos() -> list[Path]:
+    photos = [s.path for s in open_dataset(data() / "outside").split("test")]
+    return random.Random(0).sample(photos, len(photos))
+
+
+@cache
+def photo_file(
+    size: tuple[int, int] = PHONE, suffix: str = "jpg", number: int = 0, strange: bool = False
+) -> Path:
+    """A test photo enlarged, with enough sensor noise that 12 megapixels take about 3 MB."""
+    source = (strangers_photos() if strange else orchard_photos())[number]
+    pixels = np.asarray(load_photo(source).resize(size, Image.Resampling.BICUBIC), np.int16)
     noise = np.random.default_rng(number).integers(-6, 7, (*pixels.shape[:2], 1), np.int16)
     path = scratch() / f"photo{number}.{suffix}"
     options: dict[str, Any] = {

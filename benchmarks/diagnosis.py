@@ -1,19 +1,19 @@
 """Diagnosis in Python and on the command line."""
 
 import sys
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
+from itertools import count, filterfalse
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import torch
+from PIL import Image
 
 import leafdemo
 from benchmarks import peers
 from benchmarks.common import (
     PHONE,
     data,
-    orchard_photos,
     photo_file,
     race,
     report,
@@ -23,31 +23,44 @@ from benchmarks.common import (
     trip,
 )
 from benchmarks.web import survey_tab
-from leafdemo.models.export import export_model
-from leafdemo.models.model import Output
+from leafdemo.data.opening import open_dataset
+from leafdemo.evaluation.scoring import evaluate_models
+from leafdemo.models.conversion import export_onnx, on_arrays, probe
+from leafdemo.models.prediction import predict
 from leafdemo.models.saved import SavedModel
+from leafdemo.models.siglip import ImageTower
 from leafdemo.photos.loading import load_photo
 
 LEAFDEMO = [sys.executable, "-m", "leafdemo"]
-TRIP = 200
+TRIP, AS_THEY_COME = 200, 25
 
 
 @cache
 def _exported() -> Path:
-    export_model(leafdemo.load_model(), path := scratch() / "default.onnx")
+    export_onnx(leafdemo.load_model().network, (probe(),), path := scratch() / "first-look.onnx")
     return path
 
 
-def one_photo() -> None:
-    usual, tuned = peers.pipeline(), peers.tuned(_exported())
+def _looks_twice(path: Path) -> bool:
+    return bool(predict(leafdemo.load_model(), [load_photo(path)]).crops)
 
-    def race_on(title: str, path: Path, rounds: int) -> None:
-        contestants = {
-            "leafdemo": lambda: leafdemo.diagnose(path),
-            "pipeline": lambda: usual(str(path)),
-            "tuned peer": lambda: tuned(path),
-        }
-        report(title, race(contestants, rounds))
+
+def one_photo() -> None:
+    usual, second, tuned = peers.pipeline(), peers.second_pipeline(), peers.tuned(_exported())
+
+    def race_on(title: str, paths: list[Path], rounds: int) -> None:
+        twice = list(filter(_looks_twice, paths))
+
+        def same_networks(path: Path) -> None:
+            usual(photo := Image.open(path).convert("RGB"))
+            if path in twice:
+                second(photo)
+
+        ways = {"leafdemo": leafdemo.diagnose, "usual demo": lambda path: usual(str(path))}
+        ways |= {"with the same networks": same_networks} if twice else {"tuned peer": tuned}
+        totals = race({name: partial(_each, way, paths) for name, way in ways.items()}, rounds)
+        title += f" ({len(twice)} of {len(paths)} get the second look)"
+        report(title, {name: total / len(paths) for name, total in totals.items()})
 
     for title, size, suffix, rounds in [
         ("256 px JPEG", (256, 256), "jpg", 15),
@@ -56,17 +69,17 @@ def one_photo() -> None:
         ("12 MP PNG", PHONE, "png", 3),
         ("12 MP HEIC", PHONE, "heic", 3),
     ]:
-        race_on(title, photo_file(size, suffix), rounds)
-    race_on("12 MP JPEG that needs the closer look", _doubtful(), 5)
+        photos = (photo_file(size, suffix, number) for number in count())
+        race_on(title, [next(filterfalse(_looks_twice, photos))], rounds)
+    strange = [photo_file(number=number, strange=True) for number in range(AS_THEY_COME)]
+    race_on("12 MP JPEG", [next(filter(_looks_twice, strange))], 7)
+    race_on("Orchard photos", [photo_file(number=number) for number in range(AS_THEY_COME)], 1)
+    race_on("Strangers' photos", strange, 1)
 
 
-def _doubtful() -> Path:
-    model = leafdemo.load_model()
-    for number, path in enumerate(orchard_photos()):
-        logits = model.run(model.prepare(load_photo(path))[None]).logits
-        if 0.3 < model.postprocess(logits).unhealthy[0] < 0.7:
-            return photo_file(number=number)
-    raise RuntimeError("The model is sure of every photo.")
+def _each(work: Callable[[Path], object], paths: list[Path]) -> None:
+    for path in paths:
+        work(path)
 
 
 def many_photos() -> None:
@@ -75,7 +88,7 @@ def many_photos() -> None:
     usual, tuned = peers.pipeline(), peers.tuned(_exported())
     seconds, megabytes = run_measured([*LEAFDEMO, "diagnose", paths[0].parent, "--json"])
     loops = {
-        "pipeline": timed(lambda: [usual(str(path)) for path in paths])[0],
+        "usual demo": timed(lambda: [usual(str(path)) for path in paths])[0],
         "tuned peer": timed(lambda: [tuned(path) for path in paths])[0],
     }
     report(f"{TRIP} phone photos, command line, {megabytes:.0f} MB", {"leafdemo": seconds} | loops)
@@ -90,25 +103,20 @@ def long_trip() -> None:
     report(f"1,000 phone photos, command line, {megabytes:.0f} MB", {"leafdemo": seconds})
 
 
-class _Float32(SavedModel):
-    @torch.no_grad()
-    def run(self, pixels: np.ndarray) -> Output:
-        network: Any = self.network
-        parts = network.top.read(network.trunk(torch.from_numpy(pixels).to(self.device)))
-        return Output(*(part.cpu().numpy() for part in parts))
-
-
 def quantisation() -> None:
-    """The 8-bit runtime against float32 torch, on the pooled test splits."""
-    quick = leafdemo.load_model()
-    assert isinstance(quick, SavedModel)
-    cards = leafdemo.evaluate(data(), quick, _Float32("float32", quick.config, quick.tensors)).cards
+    """Both looks in 8 bits against float32 torch, on other photographers' photos."""
+    model, dataset = leafdemo.load_model(), open_dataset(data() / "outside")
+    assert isinstance(model, SavedModel) and model.second_look
+    exact = SavedModel("float32", model.config, model.tensors)
+    assert exact.second_look is not None
+    whole = model.build_network()
+    exact.trunk, exact.top = (on_arrays(half, "cpu") for half in (whole.trunk, whole.reading_top()))
+    exact.second_look.tower = on_arrays(ImageTower(model.second_look.config.backbone), "cpu")
+    cards = evaluate_models([model, exact], dataset, "test").cards
     for card in cards:
-        scores = card.scores["all"]
-        names = ("health", "diagnosis", "calibration_error")
-        print(card.model, *(f"{name} {scores[name].value:.4f}" for name in names))
+        print(card.model, *(f"{n} {card.scores['all'][n]}" for n in ("health", "diagnosis")))
     pairs = zip(*(card.answers for card in cards), strict=True)
-    print(f"Same top answer: {np.mean([a.top_answer == b.top_answer for a, b in pairs]):.2%}")
+    print(f"Same top answer: {np.mean([a.top_answer == b.top_answer for a, b in pairs]):.1%}")
 
 
 PARTS = (one_photo, many_photos, long_trip, quantisation)

@@ -19,8 +19,19 @@ def pipeline() -> Any:
     )
 
 
+def second_pipeline() -> Any:
+    """The same for the second look's SigLIP-B/16."""
+    import transformers
+
+    return transformers.pipeline(
+        "image-classification",
+        transformers.SiglipForImageClassification(transformers.SiglipConfig()).eval(),
+        image_processor=transformers.SiglipImageProcessor(),
+    )
+
+
 def tuned(onnx_file: Path) -> Callable[[Path], Any]:
-    """The exported default model in ONNX Runtime float32, behind an ordinary Pillow decode."""
+    """The first look alone in ONNX Runtime float32, behind an ordinary Pillow decode."""
     import numpy as np
     import onnxruntime
     from PIL import Image, ImageOps

@@ -25,9 +25,9 @@ def step(network: nn.Module, optimiser: torch.optim.Optimizer, batch: list[torch
     optimiser.step()
 
 
-def fine_tune(folder: Path, record: Path) -> None:
+def fine_tune(folder: Path, record: Path, seed: int) -> None:
     """Writes the time and validation accuracy of four checks an epoch, until one reaches GOAL."""
-    torch.manual_seed(0)
+    torch.manual_seed(seed)
     normalise = transforms.Normalize(
         timm.data.IMAGENET_DEFAULT_MEAN, timm.data.IMAGENET_DEFAULT_STD
     )
@@ -50,4 +50,4 @@ def fine_tune(folder: Path, record: Path) -> None:
 
 
 if __name__ == "__main__":
-    fine_tune(Path(sys.argv[1]), Path(sys.argv[2]))
+    fine_tune(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]))

@@ -21,6 +21,8 @@ from leafdemo.models.config import Architecture
 from leafdemo.models.networks import build_network
 from leafdemo.trainer.runs import Run
 
+SEEDS = 3
+
 
 class Trained(NamedTuple):
     run: Run
@@ -41,30 +43,32 @@ def accuracy_of(run: Run) -> float:
 
 
 def beans() -> None:
-    ours = train(data() / "beans", "--start", "backbone", cold=True)
-    checks = {
-        "leafdemo": [
-            (p.time - ours.started, p.accuracy)
-            for p in ours.run.points()
-            if p.split == "validation"
-        ]
-    }
-    record, started = scratch() / "checks", time.time()
-    run_measured([sys.executable, "-m", "benchmarks.plain_training", data() / "beans", record])
-    checks["full fine-tune"] = [
-        (at - started, accuracy) for at, accuracy in np.loadtxt(record, ndmin=2)
-    ]
-    for name, own in checks.items():
-        print(f"{name}: " + ", ".join(f"{accuracy:.1%} at {at:.0f} s" for at, accuracy in own))
-    reached = {
-        name: next((at for at, accuracy in own if accuracy >= plain_training.GOAL), own[-1][0])
-        for name, own in checks.items()
-    }
-    report("To 95% validation accuracy, or else to the last check", reached)
-    print(
-        f"Whole run: {ours.seconds:.0f} s, {ours.megabytes:.0f} MB, "
-        f"test accuracy {accuracy_of(ours.run):.1%}"
-    )
+    """From the bare backbone and a cold cache, as the default model has learnt from these photos."""
+    reached = []
+    for seed in range(SEEDS):
+        ours = train(data() / "beans", "--start", "backbone", "--seed", seed, cold=True)
+        validated = [point for point in ours.run.points() if point.split == "validation"]
+        record, started = scratch() / "checks", time.time()
+        peer = [sys.executable, "-m", "benchmarks.plain_training", data() / "beans", record, seed]
+        run_measured(peer)
+        checks = {
+            "leafdemo": [(point.time - ours.started, point.accuracy) for point in validated],
+            "full fine-tune": [(at - started, right) for at, right in np.loadtxt(record, ndmin=2)],
+        }
+        for name, own in checks.items():
+            print(f"{name}: " + ", ".join(f"{right:.1%} at {at:.0f} s" for at, right in own))
+        reached.append([_time_to_goal(own) for own in checks.values()])
+        print(
+            f"Whole run: {ours.seconds:.0f} s, {ours.megabytes:.0f} MB, "
+            f"test accuracy {accuracy_of(ours.run):.1%}",
+            flush=True,
+        )
+    means = dict(zip(checks, np.mean(reached, 0).tolist(), strict=True))
+    report("To 95% validation accuracy, or else to the last check", means)
+
+
+def _time_to_goal(checks: list[tuple[float, float]]) -> float:
+    return next((at for at, right in checks if right >= plain_training.GOAL), checks[-1][0])
 
 
 def twenty_a_class() -> None:

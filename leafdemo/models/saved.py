@@ -19,6 +19,7 @@ from leafdemo.models.model import Model, Output, squash
 from leafdemo.models.ood import TrainingDistribution
 from leafdemo.models.runtime import cache_path, digest, runtime_of
 from leafdemo.models.second_look import PARAMETERS, Heads, SecondLookNetwork
+from leafdemo.models.sessions import Runner
 from leafdemo.system.files import replacing, write_text
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ class SavedModel(Model):
         self.seen = tensors.get("seen")
         self.trunk = trunk_runner(self.architecture, self.device)
         self._top_part = Top(self.architecture, config.outputs, self.trained_state)
-        self.top = runtime_of(self._top_part, self.device, onnx=self.has_evidence)
+        self.top: Runner = runtime_of(self._top_part, self.device, onnx=self.has_evidence)
 
     @classmethod
     def load(cls, folder: Path, name: str, fields: dict[str, Any]) -> "SavedModel":

@@ -15,6 +15,7 @@ from leafdemo.models.config import Backbone, SecondLook
 from leafdemo.models.ood import unit
 from leafdemo.models.probabilities import Array
 from leafdemo.models.runtime import Part, runtime_of
+from leafdemo.models.sessions import Runner
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -67,10 +68,10 @@ class SecondLookNetwork:
     def __init__(self, config: SecondLook, heads: Heads, device: str) -> None:
         self.config = config
         self.heads = Heads(*(part.astype(np.float32) for part in heads))
-        self._tower = runtime_of(Siglip(config.backbone), device)
+        self.tower: Runner = runtime_of(Siglip(config.backbone), device)
 
     def embed(self, pixels: np.ndarray) -> np.ndarray:
-        return unit(self._tower(pixels)[0])
+        return unit(self.tower(pixels)[0])
 
     def blend(self, first: Array, similarity: Array, embeddings: Array) -> tuple[Array, Array]:
         """The final logits, and each crop's zero-shot probability."""
