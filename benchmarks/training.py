@@ -43,7 +43,7 @@ def accuracy_of(run: Run) -> float:
 
 
 def beans() -> None:
-    """From the bare backbone and a cold cache, as the default model has learnt from these photos."""
+    """From a cold cache and the bare backbone, as the default model knows these photos."""
     reached = []
     for seed in range(SEEDS):
         ours = train(data() / "beans", "--start", "backbone", "--seed", seed, cold=True)

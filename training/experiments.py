@@ -1,4 +1,4 @@
-"""Scores each of the default model's three opinions alone, on validation photos only."""
+"""Scores each of the default model's four opinions alone, on validation photos only."""
 
 import argparse
 from pathlib import Path
@@ -17,13 +17,8 @@ from training.shipping import data_folder
 
 def opinions(model: SavedModel, looks: Looks) -> dict[str, np.ndarray]:
     assert model.second_look is not None
-    linear, prompts, _ = model.second_look.heads.read(looks.embeddings)
-    return {
-        "first look": looks.first.logits,
-        "linear head": linear,
-        "prompts": prompts,
-        "blend": final_logits(model, looks),
-    }
+    each = model.second_look.heads.read(looks.first.logits, looks.embeddings)[0]
+    return each._asdict() | {"blend": final_logits(model, looks)}
 
 
 def describe(logits: np.ndarray, targets: np.ndarray) -> str:

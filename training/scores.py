@@ -15,6 +15,11 @@ from leafdemo.trainer.card import markdown_table
 
 Scores = dict[str, dict[str, Score]]  # by group of photos, then by score
 _IN_CARDS = [name for name in SCORE_TITLES if name not in (*CLASS_SCORES, "calibration_error")]
+_OUTSIDE = """\
+Its known crops are potato (Shabrina et al. 2023, origin inferred), sugarcane (RoshitaB) and maize
+(LepangMbojo). Its unknown ones are okra (Swathi-KR), wheat (LWDCD2020, origin inferred) and guava
+(Mehedi Bin Hafiz and yusril192), and its non-leaves are papayas (imdadulhaque1). Their terms are
+not checked. Other photos of theirs set the default model's thresholds and blends."""
 
 
 def score(model: Model, own: Dataset, outside: Dataset) -> Scores:
@@ -60,6 +65,8 @@ On test photos, with 95% intervals. `outside` is the work of photographers that 
 learnt from, and is what a user can expect.
 
 {table(outside)}
+
+{_OUTSIDE}
 
 The training sources' own test photos flatter a model:
 

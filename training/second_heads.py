@@ -10,7 +10,13 @@ from torch.nn import functional
 
 from leafdemo.labels.reader import Reading
 from leafdemo.labels.vocabulary import CROPS, SYMPTOMS
-from leafdemo.models.config import NOT_LEAF_OUTPUT, SYMPTOM_OUTPUTS, UNHEALTHY_OUTPUT, ModelConfig
+from leafdemo.models.config import (
+    CONDITION_OUTPUTS,
+    NOT_LEAF_OUTPUT,
+    SYMPTOM_OUTPUTS,
+    UNHEALTHY_OUTPUT,
+    ModelConfig,
+)
 from leafdemo.models.ood import unit
 from leafdemo.models.second_look import Heads
 from leafdemo.trainer.losses import photo_losses
@@ -20,18 +26,26 @@ from training.prompts import prompts
 
 CENTRING = 0.5  # of the mean leaf's embedding, which favours some prompts whatever the photo
 NAMED_DISEASE_BIAS = 1.0  # a disease that exists is likelier than any symptom on any crop
-LINEAR_DECAY = 0.003
+LINEAR_DECAY = 0.0003
 
 
 def fit_heads(config: ModelConfig, train: Looks) -> Heads:
     """Without blends, which are fitted on other photos."""
     readings = [prompt.reading for prompt in prompts()]
-    speaking_for, rivals = _sides(config, readings)
     of_crop = np.array([[r.crop == crop for crop in CROPS] for r in readings], np.float32)
-    weight, bias = _linear_head(train)
+    label_sides = _sides(config, list(config.labels.values()))
+    for side in label_sides:  # the first look has said what it thinks of each label
+        side[:, CONDITION_OUTPUTS] = 0
     nothing = np.zeros(0, np.float32)
     heads = Heads(
-        _prompt_embeddings(), nothing, speaking_for, rivals, of_crop, weight, bias, nothing, nothing
+        _prompt_embeddings(),
+        nothing,
+        *_sides(config, readings),
+        of_crop,
+        *label_sides,
+        *_linear_head(train),
+        nothing,
+        nothing,
     )
     return _with_prompt_biases(heads, readings, train)
 
@@ -39,6 +53,7 @@ def fit_heads(config: ModelConfig, train: Looks) -> Heads:
 @cache
 @torch.no_grad()
 def _prompt_embeddings() -> np.ndarray:
+    transformers.logging.set_verbosity_error()  # it would list each weight of the image tower
     tower = transformers.SiglipTextModel.from_pretrained(SIGLIP.repo)
     tokeniser = transformers.AutoTokenizer.from_pretrained(SIGLIP.repo)
     rows = []
@@ -51,7 +66,7 @@ def _prompt_embeddings() -> np.ndarray:
 
 
 def _sides(config: ModelConfig, readings: list[Reading]) -> tuple[np.ndarray, np.ndarray]:
-    """[prompt, output]: which prompts speak for each output, and which against it."""
+    """[reading, output]: which readings speak for each output, and which against it."""
     health = np.array([reading.health for reading in readings])
     sides = [
         (health == "not_leaf", health != "not_leaf"),
@@ -101,7 +116,7 @@ def _with_prompt_biases(heads: Heads, readings: list[Reading], train: Looks) -> 
     named = NAMED_DISEASE_BIAS * torch.tensor([bool(r.diseases) for r in readings])
     answered = slice(SYMPTOM_OUTPUTS.stop)
     kinds, rivals = (
-        torch.from_numpy(side[:, answered]) for side in (heads.speaking_for, heads.rivals)
+        torch.from_numpy(side[:, answered]) for side in (heads.prompts_for, heads.prompts_against)
     )
     cosines, weights = rows @ texts.T + usual, balancing_weights(targets)
     scale, biases = (

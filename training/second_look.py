@@ -1,9 +1,10 @@
 """Gives the default model its second look, and chooses how far each of its answers is trusted.
 
 Weights are fitted on training photos. Validation photos choose only the blends and thresholds:
-those of the training sources for familiar photos, and other photographers' for strange ones.
+the training sources' own, and other photographers'.
 """
 
+from collections.abc import Callable
 from itertools import product
 from pathlib import Path
 
@@ -15,7 +16,6 @@ from leafdemo.data.dataset import Dataset
 from leafdemo.data.sources import COMPOSITES
 from leafdemo.labels.vocabulary import CROPS
 from leafdemo.models.config import (
-    CONDITION_OUTPUTS,
     NOT_LEAF_OUTPUT,
     SYMPTOM_OUTPUTS,
     UNHEALTHY_OUTPUT,
@@ -26,48 +26,44 @@ from leafdemo.models.prediction import needs_second_look
 from leafdemo.models.probabilities import Probabilities
 from leafdemo.models.replay import Replay, first_look_features
 from leafdemo.models.saved import SECOND_LOOK, SavedModel
-from leafdemo.models.second_look import Heads
+from leafdemo.models.second_look import Heads, Opinions, blended
 from leafdemo.trainer.losses import photo_losses
 from leafdemo.trainer.optimisers import minimise
 from training.looks import SIGLIP, Looks, look_at
 from training.second_heads import balancing_weights, fit_heads
 
 TRAINING_PHOTOS, REPLAYED_PHOTOS = 4500, 2000
-PRIOR = 10.0  # pulls the few numbers of a blend towards an even one
+PRIOR = 5.0  # pulls the few numbers of a blend towards an even one
+STRANGER_WEIGHT = 2.0  # they are few
 SKIP_ABOVE = 0.97
 STRANGERS_SKIPPED = 0.05  # the share of them that may look familiar enough for one look
-MOST_WRONG, MOST_MISSED = 0.08, 0.03  # of strangers' definite answers, and of their diseased leaves
+# Of strangers' definite answers, and of their diseased leaves. These are the photos that the blends
+# were chosen on; a source that is left out of that choice fares a few points worse.
+MOST_WRONG, MOST_MISSED = 0.07, 0.03
+LEAVES_REFUSED = 0.002
 _THRESHOLDS = np.arange(0.5, 0.99, 0.025).round(3).tolist()
 
 
 def with_second_look(first: SavedModel, own: Dataset, outside: Dataset, cache: Path) -> SavedModel:
     real = own.keeping(sample for sample in own.samples if sample.source != COMPOSITES)
-    chosen = [real.samples[at] for at in real.spread(TRAINING_PHOTOS, "train")]
-    train = look_at(first, real.keeping(chosen), cache)
+    chosen = training_photos(real)
+    train = look_at(first, chosen, cache)
     familiar = look_at(first, own.keeping(own.split("validation")), cache)
     leaves = [s for s in outside.split("validation") if outside.truth(s).health != "not_leaf"]
     strange = look_at(first, outside.keeping(leaves), cache)
 
-    heads = fit_heads(first.config, train)
-    heads = heads._replace(familiar_blend=_blend(heads, familiar, balanced=False))
-    strange_blend = _blend(heads, strange, balanced=True)
-    # Strangers' photos have no non-leaves to learn from, and other classes than the model's.
-    strange_blend[:, NOT_LEAF_OUTPUT] = heads.familiar_blend[:, NOT_LEAF_OUTPUT]
-    strange_blend[:3, CONDITION_OUTPUTS] = strange_blend[:3, SYMPTOM_OUTPUTS.start, None]
-    heads = heads._replace(strange_blend=strange_blend)
-
-    tensors = first.tensors | _replay(first, real.keeping(chosen), train).tensors()
-    for name, part in heads._asdict().items():
-        tensors[SECOND_LOOK + name] = np.ascontiguousarray(part, np.float16)
-    like_no_stranger = float(np.quantile(strange.similarity, 1 - STRANGERS_SKIPPED))
     second_look = SecondLook(
         backbone=SIGLIP,
         crops=tuple(CROPS),
         skip_above=SKIP_ABOVE,
-        skip_similarity=like_no_stranger,
-        strange_below=float(np.median(strange.similarity)),
-        familiar_above=like_no_stranger,
+        skip_similarity=float(np.quantile(strange.similarity, 1 - STRANGERS_SKIPPED)),
+        strange_below=float(np.quantile(strange.similarity, 0.05)),
+        familiar_above=float(np.quantile(familiar.similarity, 0.95)),
     )
+    heads = _with_blends(fit_heads(first.config, train), second_look, familiar, strange)
+    tensors = first.tensors | _replay(first, chosen, train).tensors()
+    for name, part in heads._asdict().items():
+        tensors[SECOND_LOOK + name] = np.ascontiguousarray(part, np.float16)
     calibration = Calibration(  # the blends have calibrated the logits
         unfamiliar_below=first.config.calibration.unfamiliar_below,
         not_leaf_above=first.config.calibration.not_leaf_above,
@@ -81,7 +77,19 @@ def with_second_look(first: SavedModel, own: Dataset, outside: Dataset, cache: P
 
     model = finished(calibration)
     thresholds = _thresholds(model.postprocess(final_logits(model, strange)), strange.targets)
+    of_leaves = [
+        model.postprocess(final_logits(model, own)).not_leaf[own.targets[:, NOT_LEAF_OUTPUT] == 0]
+        for own in (familiar, strange)
+    ]
+    thresholds["sure_of_leaf"] = float(np.quantile(1 - np.concatenate(of_leaves), LEAVES_REFUSED))
     return finished(calibration.model_copy(update=thresholds))
+
+
+def training_photos(real: Dataset) -> Dataset:
+    """An even share of each class, but every non-leaf: they are one class of endless variety."""
+    some = [real.samples[at] for at in real.spread(TRAINING_PHOTOS, "train")]
+    non_leaves = [s for s in real.split("train") if real.truth(s).health == "not_leaf"]
+    return real.keeping(dict.fromkeys([*some, *non_leaves]))
 
 
 def final_logits(model: SavedModel, looks: Looks) -> np.ndarray:
@@ -91,25 +99,37 @@ def final_logits(model: SavedModel, looks: Looks) -> np.ndarray:
     return np.where(needs_second_look(model, logits, looks.similarity)[:, None], blended, logits)
 
 
-def _blend(heads: Heads, looks: Looks, balanced: bool) -> np.ndarray:
-    """[4, output]. All symptoms share their four numbers, and so do all diseases."""
-    opinions = np.stack([looks.first.logits, *heads.read(looks.embeddings)[:2]])
-    terms = torch.from_numpy(np.concatenate([opinions, np.ones_like(opinions[:1])])).float()
-    targets = torch.from_numpy(looks.targets)
-    weights = balancing_weights(targets) if balanced else torch.ones(len(targets))
-    question = torch.full((targets.shape[1],), 3)
+def _with_blends(heads: Heads, config: SecondLook, familiar: Looks, strange: Looks) -> Heads:
+    """All symptoms share their five numbers in a blend, and so do all diseases."""
+    question = torch.full((familiar.targets.shape[1],), 3)
     question[NOT_LEAF_OUTPUT], question[UNHEALTHY_OUTPUT], question[SYMPTOM_OUTPUTS] = 0, 1, 2
-    changes = torch.zeros(4, 4, requires_grad=True)
+    changes = torch.zeros(2, 5, 4, requires_grad=True)  # [blend, opinion or shift, question]
 
     def factors() -> Tensor:
-        return torch.cat([changes[:3].exp() / 3, 3 * changes[3:]])[:, question]
+        return torch.cat([changes[:, :4].exp() / 4, 3 * changes[:, 4:]], 1)[:, :, question]
 
-    def loss() -> Tensor:
-        each = photo_losses("leaf", "cross_entropy", (factors()[:, None] * terms).sum(0), targets)
-        return (each * weights).sum() + PRIOR * changes.square().mean(0).sum()
+    def losses_on(looks: Looks) -> Callable[[], Tensor]:
+        opinions = heads.read(looks.first.logits, looks.embeddings)[0]
+        opinions = Opinions(*map(torch.from_numpy, opinions))
+        similarity, targets = torch.from_numpy(looks.similarity), torch.from_numpy(looks.targets)
 
-    minimise(loss, [changes])
-    return factors().detach().numpy()
+        def losses() -> Tensor:
+            logits = blended(config, opinions, similarity, *factors())
+            shown = targets[:, SYMPTOM_OUTPUTS]
+            # Only the likeliest symptom is headlined, so the order among them counts too.
+            right = (logits[:, SYMPTOM_OUTPUTS].softmax(1) * shown).sum(1).clamp(min=1e-9)
+            ordering = -right.log() * shown.amax(1)
+            return photo_losses("leaf", "cross_entropy", logits, targets) + ordering
+
+        return losses
+
+    own, others = losses_on(familiar), losses_on(strange)
+    weights = STRANGER_WEIGHT * balancing_weights(torch.from_numpy(strange.targets))
+    minimise(
+        lambda: own().sum() + (others() * weights).sum() + PRIOR * changes.square().sum(), [changes]
+    )
+    near, far = factors().detach().numpy()
+    return heads._replace(familiar_blend=near, strange_blend=far)
 
 
 def _thresholds(said: Probabilities, targets: np.ndarray) -> dict[str, float]:

@@ -33,14 +33,14 @@ HUB_SAMPLE = "AI-Lab-Makerere/beans", "beans", 3 * EACH_CLASS, 6_000_000
 # By plot, the diseased leaves among eight on each of two visits.
 SAMPLE_PLOTS = {"North": (2, 6), "River": (2, 2), "Hill": (0, 0)}
 _DRAWN_GALLERY = (
-    ("rust", "ovate", 0),
+    ("rust", "blade", 1),
     ("healthy", "ovate", 0),
     ("blight", "blade", 2),
     ("spot", "toothed", 1),
     ("powdery_mildew", "ovate", 0),
     ("healthy", "toothed", 3),
     ("spot", "ovate", 0),
-    ("rust", "blade", 1),
+    ("rust", "ovate", 0),
 )
 
 

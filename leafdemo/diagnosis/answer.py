@@ -11,7 +11,7 @@ from leafdemo.system.language import _
 
 Verdict = Literal["healthy", "unhealthy", "unsure", "not_leaf"]
 # Why a leaf has no severity: it has no clear outline, or its damage covers no area.
-Unmeasured = Literal["outline", "no_area"]
+Unmeasured = Literal["outline", "no_area", "no_lesion"]
 # What is wrong with the crop that was named.
 CropDoubt = Literal["misspelt", "contradicted"]
 

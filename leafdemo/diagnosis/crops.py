@@ -10,14 +10,15 @@ from leafdemo.models.config import ModelConfig
 
 ANOTHER_CROP = "another crop"
 WORTH_ASKING = 0.4
-# The least zero-shot probability with which the second look must back the trained guess.
-BACKING = 0.3
+# The least zero-shot probability with which the second look must back the trained guess. Both
+# can take a stranger's okra for grape, so a photo that is unlike the training photos needs more.
+BACKING, STRANGERS_BACKING = 0.3, 0.9
 CANDIDATES = 3
 LEAST_CANDIDATE = 0.05
 
 
 def recognise(
-    config: ModelConfig, diagnosis: Diagnosis, zero_shot: dict[str, float] | None
+    config: ModelConfig, diagnosis: Diagnosis, zero_shot: dict[str, float] | None, similarity: float
 ) -> Diagnosis:
     """A trained head knows only its own crops, and takes any other for one of them."""
     trained: dict[str | None, float] = defaultdict(float)
@@ -26,10 +27,11 @@ def recognise(
     crop, p = max(trained.items(), key=lambda pair: pair[1])
     if len(config.known_crops) < 2:  # it would name its one crop for every photo
         return diagnosis
-    if zero_shot is None:
+    if zero_shot is None or config.second_look is None:
         sure = p >= config.calibration.sure_of_crop and not diagnosis.unfamiliar
     else:
-        sure = p >= config.calibration.sure_of_crop and zero_shot.get(crop or "", 0) >= BACKING
+        least = BACKING if similarity >= config.second_look.skip_similarity else STRANGERS_BACKING
+        sure = p >= config.calibration.sure_of_crop and zero_shot.get(crop or "", 0) >= least
         if not sure:
             # An even floor stands for the crops that the trained head has no class for.
             both = {name: own * (trained[name] + 0.2) for name, own in zero_shot.items()}

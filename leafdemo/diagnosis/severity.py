@@ -10,7 +10,7 @@ BACKGROUND, LEAF, LESION = 0.0, 0.5, 1.0
 SMALLEST_LEAF = 0.02  # of the photo
 # The area that is surely leaf, as a share of that which may be. A canopy has no such edge.
 CLEAR_OUTLINE = 0.6
-_SURE = 1.5  # in logits
+_SURE, _LESION_ABOVE = 1.5, -0.5  # in logits; the latter was chosen on validation masks
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class Outline:
         if not self.is_clear:
             return None
         leaf = self.leaf > 0
-        return float((leaf & (self.lesion > 0)).sum() / leaf.sum())
+        return float((leaf & (self.lesion > _LESION_ABOVE)).sum() / leaf.sum())
 
     def mask(self, size: tuple[int, int]) -> np.ndarray:
         """[height, width] of BACKGROUND, LEAF and LESION.
@@ -39,7 +39,7 @@ class Outline:
         """
         leaf, lesion = (
             np.asarray(Image.fromarray(logits).resize(size, Image.Resampling.BILINEAR)) > 0
-            for logits in (self.leaf, self.lesion)
+            for logits in (self.leaf, self.lesion - _LESION_ABOVE)
         )
         lesion = lesion & leaf if self.is_clear else lesion
         return np.where(lesion, LESION, np.where(leaf, LEAF, BACKGROUND)).astype(np.float32)

@@ -23,16 +23,17 @@ def verdicts(model: Model, prediction: Prediction) -> list[Diagnosis]:
     first, probabilities = prediction.first, model.postprocess(prediction.logits)
     calibration, found = model.config.calibration, []
     for row, logits in enumerate(prediction.logits):
-        unfamiliar = alien = False
+        unfamiliar, alien, similarity = False, False, 1.0
         # The training distribution says nothing about the classes that an extension added.
         added = probabilities.added[row] > 0.5
         if model.distribution and first.embedding is not None and not added:
             embedding = first.embedding[row : row + 1]
             alien = model.distribution.distance(embedding).item() > calibration.not_leaf_above
-            unfamiliar = alien or model.similarity(embedding).item() < calibration.unfamiliar_below
+            similarity = model.similarity(embedding).item()
+            unfamiliar = alien or similarity < calibration.unfamiliar_below
         diagnosis = _decide(model.config, probabilities, row, unfamiliar, alien)
         zero_shot = None if added else prediction.crops.get(row)
-        diagnosis = crops.recognise(model.config, diagnosis, zero_shot)
+        diagnosis = crops.recognise(model.config, diagnosis, zero_shot, similarity)
         if first.evidence is not None and model.config.tells_health:
             evidence = model.evidence_for("unhealthy", first.evidence[row], logits)
             diagnosis = replace(diagnosis, evidence=evidence)
@@ -52,6 +53,8 @@ def with_severity(diagnosis: Diagnosis, outline: Outline) -> Diagnosis:
         likely = {name for name, p in answer.symptoms.items() if p > 0.5}
         if likely & NO_AREA or (likely & FAINT and severity < LEAST_OUTLINED):
             return replace(answer, unmeasured="no_area")
+        if severity == 0:
+            return replace(answer, unmeasured="no_lesion")
     return replace(answer, severity=severity)
 
 
@@ -70,7 +73,8 @@ def _decide(
 
     p_unhealthy = probabilities.unhealthy[row].item()
     unsure = Diagnosis(labels, "unsure", p_unhealthy, symptoms=symptoms, unfamiliar=unfamiliar)
-    if not sure(1 - probabilities.not_leaf[row].item(), 0.5) or (alien and config.task == "leaf"):
+    leaf = sure(1 - probabilities.not_leaf[row].item(), calibration.sure_of_leaf)
+    if not leaf or (alien and config.task == "leaf"):
         return replace(unsure, verdict="not_leaf")
     understood = 1 - probabilities.unknown[row].item()
     least_healthy = max(calibration.sure_of_health, calibration.sure_of_healthy)

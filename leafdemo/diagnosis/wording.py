@@ -159,6 +159,8 @@ def severity(diagnosis: Diagnosis) -> str:
         return _("No single leaf can be outlined in this photo, so the damage is not measured.")
     if diagnosis.unmeasured == "no_area":
         return _("This kind of damage has no clear area, so it is not measured.")
+    if diagnosis.unmeasured == "no_lesion":
+        return _("No lesion could be outlined, so the damage is not measured.")
     return ""
 
 

@@ -91,7 +91,7 @@ class Postprocessor:
         """The old answer, as far as the photo is of no added class, plus the added classes."""
         xp, count = array_namespace(logits), 1 + len(extension.classes)
         old = base(logits[:, :-count])
-        shares = _softmax(logits[:, -count:])
+        shares = softmax(logits[:, -count:])
         as_before = shares[:, 0]
         places = np.eye(len(self._labels))
         new = shares[:, 1:] @ xp.asarray(places[list(map(self._labels.index, extension.classes))])
@@ -131,17 +131,17 @@ class Postprocessor:
         raw, logits = logits, logits / self.calibration.temperature
         match self.task:
             case "classes":
-                return _softmax(logits)
+                return softmax(logits)
             case "multilabel":
                 return _sigmoid(logits)
             case "binary":
                 return _sigmoid(xp.concat([-logits, logits], axis=1))
             case "two_stage":
                 detection = raw[:, :1] * self.calibration.health[0]
-                symptoms = _sigmoid(detection) * _softmax(logits[:, 1:])
+                symptoms = _sigmoid(detection) * softmax(logits[:, 1:])
                 return xp.concat([_sigmoid(-detection), symptoms], axis=1)
             case "leaf":
-                return _softmax(logits[:, CONDITION_OUTPUTS])
+                return softmax(logits[:, CONDITION_OUTPUTS])
 
 
 def _sigmoid(logits: Array) -> Array:
@@ -149,7 +149,7 @@ def _sigmoid(logits: Array) -> Array:
     return odds / (1 + odds)
 
 
-def _softmax(logits: Array) -> Array:
+def softmax(logits: Array) -> Array:
     xp = array_namespace(logits)
     shares = xp.exp(logits - xp.max(logits, axis=1, keepdims=True))
     return shares / xp.sum(shares, axis=1, keepdims=True)

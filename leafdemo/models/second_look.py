@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from array_api_compat import array_namespace
 
-from leafdemo.models.config import Backbone, SecondLook
+from leafdemo.models.config import CONDITION_OUTPUTS, Backbone, SecondLook
 from leafdemo.models.ood import unit
-from leafdemo.models.probabilities import Array
+from leafdemo.models.probabilities import Array, softmax
 from leafdemo.models.runtime import Part, runtime_of
 from leafdemo.models.sessions import Runner
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from torch import Tensor, nn
 
 PARAMETERS = 92_884_224
-_FLOOR = 1e-30
+_FLOOR = 1e-12
 
 
 @dataclass
@@ -39,29 +39,62 @@ class Siglip(Part):
         return ImageTower(self.backbone), (probe(),)
 
 
+class Opinions(NamedTuple):
+    """Logits, each as [photo, output]."""
+
+    first_look: Array
+    # What its likeliest crops and diseases show, which holds better on a stranger's known crop.
+    by_disease: Array
+    linear: Array
+    zero_shot: Array
+
+
 class Heads(NamedTuple):
-    """An output's zero-shot log-odds set the prompts that speak for it against their rivals."""
+    """An output's log-odds set the prompts, or the labels, that speak for it against its rivals."""
 
     prompts: np.ndarray  # [prompt, width]
     prompt_bias: np.ndarray
-    speaking_for: np.ndarray  # [prompt, output]
-    rivals: np.ndarray  # [prompt, output]
+    prompts_for: np.ndarray  # [prompt, output]
+    prompts_against: np.ndarray
     of_crop: np.ndarray  # [prompt, crop]
+    labels_for: np.ndarray  # [label, output]
+    labels_against: np.ndarray
     weight: np.ndarray  # [width, output]
     bias: np.ndarray
-    # [4, output]: factors of the first look's, the trained and the zero-shot logits, and a shift.
+    # [5, output]: a factor for each of the opinions, and a shift.
     familiar_blend: np.ndarray
     strange_blend: np.ndarray
 
-    def read(self, embeddings: Array) -> tuple[Array, Array, Array]:
-        """The trained logits, the zero-shot logits, and each crop's zero-shot probability."""
-        xp = array_namespace(embeddings)
-        heads: Any = Heads(*map(xp.asarray, self))
-        scores = embeddings @ heads.prompts.T + heads.prompt_bias
-        shares = xp.exp(scores - xp.max(scores, axis=1, keepdims=True))
-        odds = (shares @ heads.speaking_for + _FLOOR, shares @ heads.rivals + _FLOOR)
-        crops = shares @ heads.of_crop / xp.sum(shares, axis=1, keepdims=True)
-        return embeddings @ heads.weight + heads.bias, xp.log(odds[0]) - xp.log(odds[1]), crops
+    def read(self, first: Array, embeddings: Array) -> tuple[Opinions, Array]:
+        """From the first look's logits too. Also gives each crop's zero-shot probability."""
+        heads: Any = Heads(*map(array_namespace(first).asarray, self))
+        prompts = softmax(embeddings @ heads.prompts.T + heads.prompt_bias)
+        labels = softmax(first[:, CONDITION_OUTPUTS][:, : len(self.labels_for)])
+        opinions = Opinions(
+            first,
+            _log_odds(labels, heads.labels_for, heads.labels_against),
+            embeddings @ heads.weight + heads.bias,
+            _log_odds(prompts, heads.prompts_for, heads.prompts_against),
+        )
+        return opinions, prompts @ heads.of_crop
+
+
+def _log_odds(shares: Array, speaking_for: Array, against: Array) -> Array:
+    return array_namespace(shares).log(
+        (shares @ speaking_for + _FLOOR) / (shares @ against + _FLOOR)
+    )
+
+
+def blended(
+    config: SecondLook, opinions: Opinions, similarity: Array, familiar: Array, strange: Array
+) -> Array:
+    span = config.familiar_above - config.strange_below
+    familiarity = ((similarity - config.strange_below) / span).clip(0, 1)[:, None]
+    near, far = (
+        sum((factor * opinion for factor, opinion in zip(own, opinions, strict=False)), own[-1])
+        for own in (familiar, strange)
+    )
+    return familiarity * near + (1 - familiarity) * far
 
 
 class SecondLookNetwork:
@@ -75,14 +108,7 @@ class SecondLookNetwork:
 
     def blend(self, first: Array, similarity: Array, embeddings: Array) -> tuple[Array, Array]:
         """The final logits, and each crop's zero-shot probability."""
-        xp, config = array_namespace(first), self.config
-        trained, zero_shot, crops = self.heads.read(embeddings)
-        span = config.familiar_above - config.strange_below
-        familiarity = ((similarity - config.strange_below) / span).clip(0, 1)[:, None]
-
-        def blended(factors: np.ndarray) -> Array:
-            own = xp.asarray(factors)
-            return own[0] * first + own[1] * trained + own[2] * zero_shot + own[3]
-
-        familiar, strange = blended(self.heads.familiar_blend), blended(self.heads.strange_blend)
-        return familiarity * familiar + (1 - familiarity) * strange, crops
+        opinions, crops = self.heads.read(first, embeddings)
+        blends = self.heads.familiar_blend, self.heads.strange_blend
+        factors = map(array_namespace(first).asarray, blends)
+        return blended(self.config, opinions, similarity, *factors), crops

@@ -150,12 +150,12 @@ def _with_head(base: SavedModel, head: Head) -> dict[str, np.ndarray]:
     append(NETWORK + "context.weight", context.T / CLASS_TOKEN_WEIGHT, 0)
     append(NETWORK + "context.bias", head.bias / CLASS_TOKEN_WEIGHT, 0)
     if base.second_look:
-        no_prompts = np.zeros((len(base.second_look.heads.prompts), len(head.bias)))
-        summed = np.array([[1], [1], [0], [0]]).repeat(len(head.bias), 1)
+        summed = np.array([[1], [0], [1], [0], [0]]).repeat(len(head.bias), 1)  # first and linear
         append(SECOND_LOOK + "weight", second, 1)
         append(SECOND_LOOK + "bias", head.second_bias, 0)
-        for name in ("speaking_for", "rivals"):
-            append(SECOND_LOOK + name, no_prompts, 1)
+        for name in ("prompts_for", "prompts_against", "labels_for", "labels_against"):
+            rows = len(tensors[SECOND_LOOK + name])
+            append(SECOND_LOOK + name, np.zeros((rows, len(head.bias))), 1)
         for name in ("familiar_blend", "strange_blend"):
             append(SECOND_LOOK + name, summed, 1)
     return tensors

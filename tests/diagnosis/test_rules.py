@@ -127,6 +127,7 @@ def test_severity_is_a_share_of_the_leaf_or_says_why_there_is_none(default_model
     for answer, found, why in (
         (rust, outline(0.5, 3), "outlined"),
         (mosaic, outline(9, 3), "area"),
+        (rust, outline(9, 0), "No lesion"),
     ):
         measured = with_severity(answer, found)
         assert measured.severity is None and why in wording.severity(measured)
