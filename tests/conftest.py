@@ -57,7 +57,8 @@ def rusty(data):
 
 @pytest.fixture(scope="session")
 def healthy(data):
-    return sorted((data / "beans/validation/healthy").iterdir())[0]
+    """One that the default model is sure of at first look."""
+    return data / "beans/validation/healthy/0c218ecc.jpg"
 
 
 @pytest.fixture(scope="session")

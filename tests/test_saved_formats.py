@@ -12,7 +12,7 @@ from leafdemo.workspace import collections, current, editing, guesses
 from tests.workspace.conftest import photos_of, workspace_in
 
 SAVED = Path(__file__).parent / "saved"
-FORMAT_1 = SAVED / "format-1"
+FORMAT_1, FORMAT_2 = SAVED / "format-1", SAVED / "format-2"
 
 
 def test_a_model_of_format_1_gives_the_answer_it_gave():
@@ -27,6 +27,19 @@ def test_a_run_of_format_1_opens_and_resumes(leaves, tmp_path):
     assert (run.status().state, run.points()[-1].step, run.scores()["photos"]) == ("stopped", 10, 6)
     engine.train(run)
     assert (run.status().state, run.points()[-1].step) == ("finished", 20)
+
+
+def test_an_extended_model_of_format_2_with_a_second_look_gives_the_answer_it_gave():
+    answer = diagnose(SAVED / "rust.png", FORMAT_2)
+    assert answer.labels["okra: blight"] == pytest.approx(0.983, abs=0.02)
+    assert list(answer.labels)[1:3] == ["okra: healthy", "rust"]
+
+
+def test_a_run_of_format_2_opens_with_the_model_that_it_extends(tmp_path):
+    run = Run.open(shutil.copytree(FORMAT_2, tmp_path / "run"))
+    assert (run.status().state, run.settings.notes) == ("finished", {"okra: blight": "Burn"})
+    assert (len(run.dataset.samples), run.scores()["photos"]) == (14, 2)
+    assert set(run.base_model().config.labels) == {"healthy", "rust", "spot"}
 
 
 def test_a_workspace_of_format_1_opens_whole_and_can_undo(tmp_path):

@@ -40,7 +40,6 @@ STRANGERS_SKIPPED = 0.05  # the share of them that may look familiar enough for 
 # Of strangers' definite answers, and of their diseased leaves. These are the photos that the blends
 # were chosen on; a source that is left out of that choice fares a few points worse.
 MOST_WRONG, MOST_MISSED = 0.07, 0.03
-LEAVES_REFUSED = 0.002
 _THRESHOLDS = np.arange(0.5, 0.99, 0.025).round(3).tolist()
 
 
@@ -77,11 +76,6 @@ def with_second_look(first: SavedModel, own: Dataset, outside: Dataset, cache: P
 
     model = finished(calibration)
     thresholds = _thresholds(model.postprocess(final_logits(model, strange)), strange.targets)
-    of_leaves = [
-        model.postprocess(final_logits(model, own)).not_leaf[own.targets[:, NOT_LEAF_OUTPUT] == 0]
-        for own in (familiar, strange)
-    ]
-    thresholds["sure_of_leaf"] = float(np.quantile(1 - np.concatenate(of_leaves), LEAVES_REFUSED))
     return finished(calibration.model_copy(update=thresholds))
 
 

@@ -73,10 +73,10 @@ def _decide(
 
     p_unhealthy = probabilities.unhealthy[row].item()
     unsure = Diagnosis(labels, "unsure", p_unhealthy, symptoms=symptoms, unfamiliar=unfamiliar)
-    leaf = sure(1 - probabilities.not_leaf[row].item(), calibration.sure_of_leaf)
-    if not leaf or (alien and config.task == "leaf"):
+    leaf = 1 - probabilities.not_leaf[row].item()
+    if not sure(leaf, 0.5) or (alien and config.task == "leaf"):
         return replace(unsure, verdict="not_leaf")
-    understood = 1 - probabilities.unknown[row].item()
+    understood = leaf - probabilities.unknown[row].item()  # what may be a fruit gets no verdict
     least_healthy = max(calibration.sure_of_health, calibration.sure_of_healthy)
     if not alien and sure((1 - p_unhealthy) * understood, least_healthy):
         return replace(unsure, verdict="healthy")

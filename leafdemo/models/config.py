@@ -63,7 +63,6 @@ class Calibration(Frozen):
     temperature: float = 1.0
     health: tuple[float, float] = (1.0, 0.0)  # scale and shift of the log-odds
     symptoms: tuple[float, float] = (1.0, 0.0)
-    sure_of_leaf: float = 0.5
     sure_of_health: float = 0.85  # the least probability that gets a definite answer
     sure_of_healthy: float = 0.0  # "healthy" must reach this too, as a miss costs a crop
     sure_of_symptom: float = 0.85

@@ -46,8 +46,8 @@ def needs_second_look(model: Model, logits: Array, similarity: Array) -> Array:
     config, probabilities = model.config.second_look, model.postprocess(logits)
     assert config is not None
     leaf, no_leaf = 1 - probabilities.not_leaf, probabilities.not_leaf
-    doubtful = (leaf < config.skip_above) | _in_doubt(probabilities, config.skip_above)
-    doubtful |= similarity < config.skip_similarity
+    strange = similarity < config.skip_similarity
+    doubtful = strange | (leaf < config.skip_above) | _in_doubt(probabilities, config.skip_above)
     return (doubtful & (no_leaf < config.skip_above)) | (probabilities.added > ADDED_CLASS_HINT)
 
 

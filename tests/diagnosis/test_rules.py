@@ -21,6 +21,11 @@ def test_weak_evidence_is_unsure_with_candidates_and_advice(default_model):
     assert wording.BETTER_PHOTO in wording.cautions(answer)
 
 
+def test_what_may_be_a_fruit_gets_no_definite_answer(default_model):
+    said = [answer_to(default_model, -9, not_leaf=logit).verdict for logit in (-9, -1, 1)]
+    assert said == ["healthy", "unsure", "not_leaf"]
+
+
 def test_clear_health_with_an_unclear_symptom_says_so(default_model):
     answer = answer_to(default_model, 9, rust=-0.2, spot=-0.4)
     assert (answer.verdict, answer.symptom) == ("unhealthy", None)

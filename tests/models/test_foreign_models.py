@@ -170,7 +170,7 @@ def test_addresses(text, parsed):
 
 def test_the_cache_keeps_to_its_budget_and_backbones_are_shared(monkeypatch):
     assert load_model("mobilenetv2").network.trunk is load_model("lab-only").network.trunk
-    small = library.LRUCache(100, getsizeof=library._models.getsizeof)
+    small = library.LRUCache(load_model().megabytes + 10, getsizeof=library._models.getsizeof)
     monkeypatch.setattr(library, "_models", small)
     for name in ("default", "mobilenetv2", "simplecnn"):
         load_model(name)
