@@ -35,7 +35,7 @@ from training.second_heads import balancing_weights, fit_heads
 TRAINING_PHOTOS, REPLAYED_PHOTOS = 4500, 2000
 PRIOR = 5.0  # pulls the few numbers of a blend towards an even one
 STRANGER_WEIGHT = 2.0  # they are few
-SKIP_ABOVE = 0.97
+SKIP_ABOVE, SURE_OF_CROP = 0.925, 0.97
 STRANGERS_SKIPPED = 0.05  # the share of them that may look familiar enough for one look
 # Of strangers' definite answers, and of their diseased leaves. These are the photos that the blends
 # were chosen on; a source that is left out of that choice fares a few points worse.
@@ -67,7 +67,7 @@ def with_second_look(first: SavedModel, own: Dataset, outside: Dataset, cache: P
         unfamiliar_below=first.config.calibration.unfamiliar_below,
         not_leaf_above=first.config.calibration.not_leaf_above,
         unfamiliar_doubt=1,
-        sure_of_crop=SKIP_ABOVE,
+        sure_of_crop=SURE_OF_CROP,
     )
 
     def finished(calibration: Calibration) -> SavedModel:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from unicodedata import category
 
 from tqdm import tqdm
 
@@ -16,7 +17,7 @@ def note(text: str) -> None:
 
 def printable(text: str) -> str:
     """File and class names must not steer the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else "?" for c in text)
+    return "".join(c if c.isprintable() or c == "\n" or category(c) == "Zs" else "?" for c in text)
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import date, timedelta
 from functools import cache
-from itertools import cycle
+from itertools import cycle, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -161,7 +161,7 @@ def _three_classes(examples: list[Example]) -> list[Example]:
 
 
 def _drawings(kind: str, folder: Path) -> list[Example]:
-    sample = [(k, "ovate", 10 + n) for n in range(EACH_CLASS) for k in ("healthy", "rust", "spot")]
+    sample = product(("healthy", "rust", "blight"), ["blade"], range(10, 10 + EACH_CLASS))
     found = []
     for symptom, shape, seed in _DRAWN_GALLERY if kind == "gallery" else sample:
         if not (path := folder / f"drawing-{symptom}-{shape}-{seed}.jpg").exists():

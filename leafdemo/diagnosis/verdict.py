@@ -11,10 +11,9 @@ from leafdemo.models.model import Model
 from leafdemo.models.prediction import Prediction
 from leafdemo.models.probabilities import Probabilities
 
-NO_AREA = {"malformation", "mosaic"}
-# These may leave no dead tissue to outline, and "0% damaged" would then mislead.
-FAINT = {"feeding", "powdery_mildew", "yellowing"}
-LEAST_OUTLINED = 0.005
+# The last two fade into healthy tissue, and no mask that the lesion model learnt from shows them.
+NO_AREA = {"malformation", "mosaic", "powdery_mildew", "yellowing"}
+LEAST_EATEN = 0.005  # holes leave no dead tissue to outline, and "under 1%" would mislead
 TOO_DAMAGED_TO_BE_HEALTHY = 0.05
 
 
@@ -51,7 +50,7 @@ def with_severity(diagnosis: Diagnosis, outline: Outline) -> Diagnosis:
         answer = replace(answer, verdict="unsure")
     if answer.verdict == "unhealthy":
         likely = {name for name, p in answer.symptoms.items() if p > 0.5}
-        if likely & NO_AREA or (likely & FAINT and severity < LEAST_OUTLINED):
+        if likely & NO_AREA or ("feeding" in likely and severity < LEAST_EATEN):
             return replace(answer, unmeasured="no_area")
         if severity == 0:
             return replace(answer, unmeasured="no_lesion")

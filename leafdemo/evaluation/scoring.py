@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import combinations, islice
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 from leafdemo.data import fingerprints
 from leafdemo.data.dataset import Dataset, DatasetError, Sample, Skipped, read_split
 from leafdemo.diagnosis.pipeline import diagnose_photos, load_batches, warm_up
+from leafdemo.diagnosis.wording import all_of
 from leafdemo.evaluation.matching import match_classes
 from leafdemo.evaluation.metrics import mcnemar
 from leafdemo.evaluation.scorecard import ALL, SCORE_TITLES, Answer, Scorecard
@@ -37,10 +38,14 @@ class Difference:
     only_second_right: int
     p_value: float
 
+    @property
+    def better_and_worse(self) -> tuple[str, str]:
+        ahead = self.only_first_right >= self.only_second_right
+        return (self.first, self.second) if ahead else (self.second, self.first)
+
     def __str__(self) -> str:
         counts = sorted((self.only_first_right, self.only_second_right), reverse=True)
-        ahead = self.only_first_right >= self.only_second_right
-        better, worse = (self.first, self.second) if ahead else (self.second, self.first)
+        better, worse = self.better_and_worse
         finding = (
             f"{better} beats {worse} beyond chance"
             if self.p_value < SIGNIFICANCE
@@ -59,6 +64,11 @@ class Evaluation:
     cards: list[Scorecard]
     left_out: int = 0  # photos that a model was trained on; no model is scored on those
 
+    def titled(self, titles: Sequence[str]) -> "Evaluation":
+        """With its models called otherwise."""
+        pairs = zip(self.cards, titles, strict=True)
+        return replace(self, cards=[replace(card, model=title) for card, title in pairs])
+
     def differences(self) -> list[Difference]:
         found = []
         for first, second in combinations(self.cards, 2):
@@ -68,6 +78,17 @@ class Evaluation:
                 alone = int((a & ~b).sum()), int((b & ~a).sum())
                 found.append(Difference(score, first.model, second.model, *alone, mcnemar(a, b)))
         return found
+
+    def conclusions(self) -> list[str]:
+        """The differences that are beyond chance, a sentence for each pair of models."""
+        scores: dict[tuple[str, str], list[str]] = {}
+        for difference in self.differences():
+            if difference.p_value < SIGNIFICANCE:
+                title = SCORE_TITLES[difference.score].lower()
+                scores.setdefault(difference.better_and_worse, []).append(title)
+        found = [f"{a} beats {b} on {all_of(titles)}." for (a, b), titles in scores.items()]
+        which = "Any other" if found else "Any"
+        return [*found, f"{which} difference could be chance on this many photos."]
 
     def disagreements(self) -> list[tuple[Sample, dict[str, str]]]:
         """Photos on which the models that can be scored differ, with what each of them said."""

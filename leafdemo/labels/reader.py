@@ -54,6 +54,7 @@ def read_crop(name: str) -> str | None:
 def nearest_crop(name: str) -> str | None:
     """The crop that a name may be a misspelling of."""
     spellings = {phrase: crop for crop, phrases in CROPS.items() for phrase in phrases}
+    spellings |= {f"{phrase}s": crop for phrase, crop in spellings.items()}
     near = get_close_matches(name.strip().lower(), spellings, 1, 0.8)
     return spellings[near[0]] if near else None
 

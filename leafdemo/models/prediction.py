@@ -45,10 +45,11 @@ def predict(model: Model, photos: Sequence[Image.Image]) -> Prediction:
 def needs_second_look(model: Model, logits: Array, similarity: Array) -> Array:
     config, probabilities = model.config.second_look, model.postprocess(logits)
     assert config is not None
-    leaf, no_leaf = 1 - probabilities.not_leaf, probabilities.not_leaf
-    strange = similarity < config.skip_similarity
-    doubtful = strange | (leaf < config.skip_above) | _in_doubt(probabilities, config.skip_above)
-    return (doubtful & (no_leaf < config.skip_above)) | (probabilities.added > ADDED_CLASS_HINT)
+    strange = (similarity < config.skip_similarity) | (
+        1 - probabilities.not_leaf < config.skip_above
+    )
+    added = probabilities.added > ADDED_CLASS_HINT
+    return strange | added | _in_doubt(probabilities, config.skip_above)
 
 
 def needs_tiles(model: Model, logits: Array) -> Array:

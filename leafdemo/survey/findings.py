@@ -4,13 +4,13 @@ from datetime import date
 
 from leafdemo.diagnosis import wording
 from leafdemo.diagnosis.guidance import IF_HEALTHY, IF_UNCLEAR
-from leafdemo.evaluation.metrics import Score
 from leafdemo.labels.notes import note_on
 from leafdemo.survey.tallies import Entry, Plot, Survey, Tally
 from leafdemo.system import language
 from leafdemo.system.language import _, ngettext
 
 TELLING_PHOTOS = 3
+MOST_NAMED = 3  # of plots that are equally bad
 STEADY = 0.05  # a smaller change in incidence is none
 
 
@@ -83,7 +83,13 @@ def overall(survey: Survey) -> str:
         count=len(affected),
         plots=len(survey.plots),
     )
-    return found + " " + _("The worst is {plot}.", plot=plot_name(affected[0].name))
+    worst = [plot_name(p.name) for p in affected if _share(p) == _share(affected[0])]
+    if len(worst) > MOST_NAMED:
+        return found
+    named = ngettext(
+        "The worst is {plots}.", "The worst are {plots}.", len(worst), plots=wording.all_of(worst)
+    )
+    return f"{found} {named}"
 
 
 def tone(tally: Tally) -> str:
@@ -117,7 +123,7 @@ def trend(plot: Plot) -> str:
         sentence = _("Spreading: up from {before} on {date} to {now}.", **values)
     else:
         sentence = _("Easing: down from {before} on {date} to {now}.", **values)
-    if _beyond_chance(before, now):
+    if beyond_chance(plot):
         return sentence
     return sentence + " " + _("With so few leaves, that could be chance.")
 
@@ -148,13 +154,18 @@ def caption(entry: Entry) -> str:
     return wording.capitalised(wording.all_of(names)) or wording.title(entry.verdict)
 
 
+def _share(plot: Plot) -> float | None:
+    return plot.latest.incidence.value if plot.latest.incidence else None
+
+
 def _main_finding(tally: Tally) -> tuple[str | None, str] | None:
-    named = (finding for finding, _count in tally.findings.most_common())
-    return next((finding for finding in named if finding != (None, "unhealthy")), None)
+    """The commonest, even if that is an unclear symptom."""
+    counts = tally.findings
+    return max(counts, key=lambda own: (counts[own], own != (None, "unhealthy")), default=None)
 
 
-def _beyond_chance(first: Score, second: Score) -> bool:
-    """Newcombe's interval for a difference, from the two Wilson intervals."""
-    low, high = sorted((first, second), key=lambda score: score.value)
+def beyond_chance(plot: Plot) -> bool:
+    """Of the last change: Newcombe's interval for a difference, from two Wilson intervals."""
+    low, high = sorted(list(plot.incidences.values())[-2:], key=lambda score: score.value)
     margin = ((high.value - high.low) ** 2 + (low.high - low.value) ** 2) ** 0.5
     return high.value - low.value > margin

@@ -25,8 +25,7 @@ def beside_shipped(run: Run, progress: Progress = no_progress) -> dict[str, Any]
         if (earlier := json.loads(kept.read_bytes()))["identities"] == identities:
             return earlier
     evaluation = evaluate_models(models, run.dataset, run.scored_split, progress)
-    findings = list(map(str, evaluation.differences()))
-    result = evaluation.to_json() | {"findings": findings, "identities": identities}
+    result = evaluation.to_json() | {"findings": evaluation.conclusions(), "identities": identities}
     if run.folder.exists():
         write_text(kept, json.dumps(result))
     return result

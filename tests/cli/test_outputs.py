@@ -1,5 +1,6 @@
 import pytest
 
+from leafdemo.cli.terminal import printable
 from tests import drawn
 
 
@@ -54,3 +55,7 @@ def test_inspect_names_a_wrong_label(cli, tmp_path):
     status, output, _ = cli("inspect", folder)
     assert status == 0
     assert "rust" in next(line for line in output.splitlines() if "stray.jpg" in line)
+
+
+def test_a_terminal_gets_no_break_spaces_but_no_control_characters():
+    assert printable("75\N{NO-BREAK SPACE}% \x1b[2J") == "75\N{NO-BREAK SPACE}% ?[2J"

@@ -5,7 +5,12 @@ import numpy as np
 from leafdemo.diagnosis.crops import for_crop
 from leafdemo.diagnosis.verdict import verdicts
 from leafdemo.labels.vocabulary import SYMPTOMS
-from leafdemo.models.config import CONDITION_OUTPUTS, NOT_LEAF_OUTPUT, SYMPTOM_OUTPUTS, UNHEALTHY_OUTPUT
+from leafdemo.models.config import (
+    CONDITION_OUTPUTS,
+    NOT_LEAF_OUTPUT,
+    SYMPTOM_OUTPUTS,
+    UNHEALTHY_OUTPUT,
+)
 from leafdemo.models.model import Output
 from leafdemo.models.prediction import Prediction
 

@@ -79,6 +79,7 @@ def test_a_crop_that_the_second_look_does_not_back_is_a_question(default_model):
         ("sweet potato", "sweet potato", None),
         ("cherry tomato", "tomato", None),
         ("tomatoe", "tomatoe", "Did you mean tomato?"),
+        ("beens", "beens", "Did you mean bean?"),
     ],
 )
 def test_a_named_crop_is_read_whole_and_a_near_miss_is_pointed_out(

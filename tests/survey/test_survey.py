@@ -63,6 +63,13 @@ def test_the_worst_plots_come_first_and_equals_in_natural_order():
     assert [plot.name for plot in survey.plots] == ["7", "1", "2", "10"]
 
 
+def test_equally_bad_plots_are_both_named_and_a_rare_symptom_is_not_the_commonest():
+    spotted = Entry("spot", Path(), Diagnosis({}, "unhealthy", symptom="spot"), "a")
+    survey = Survey("m", [spotted, *entries("a", unhealthy=5), *entries("b", unhealthy=1)])
+    assert findings.overall(survey).endswith("The worst are a and b.")
+    assert "Most often seen: symptom unclear." in findings.summary(survey.plots[0].latest)
+
+
 def test_the_trend_and_the_area_under_the_curve():
     visits = [
         entries("a", date(2026, 5, day), unhealthy=ill, healthy=10 - ill)

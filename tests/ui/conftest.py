@@ -5,13 +5,15 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.server import PUBLIC, serving
+from leafdemo.diagnosis.pipeline import warm_up
 
 PATIENCE = 60_000
 expect.set_options(timeout=PATIENCE)
 
 
 @pytest.fixture(scope="package")
-def chromium():
+def chromium(default_model):
+    warm_up(default_model)  # the servers share the cache that this fills
     if (path := shutil.which("chromium")) is None:
         pytest.skip("needs chromium on the PATH")
     flags = [
@@ -66,11 +68,8 @@ def page(visit, url):
 
 
 @pytest.fixture
-def trip(data, tmp_path):
+def trip(rusty, healthy, tmp_path):
     """Rusted bean leaves among four, by plot and visit."""
-    kinds = [
-        sorted((data / "beans/validation" / kind).iterdir()) for kind in ("bean_rust", "healthy")
-    ]
     counts = {
         "north/2026-05-01": 1,
         "north/2026-05-15": 3,
@@ -80,6 +79,6 @@ def trip(data, tmp_path):
     with zipfile.ZipFile(tmp_path / "trip.zip", "w") as archive:
         for folder, rusted in counts.items():
             for number in range(4):
-                archive.write(kinds[number >= rusted][0], f"trip/{folder}/{number}.jpg")
+                archive.write(rusty if number < rusted else healthy, f"trip/{folder}/{number}.jpg")
         archive.writestr("trip/south/broken.jpg", "")
     return tmp_path / "trip.zip"

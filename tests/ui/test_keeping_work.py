@@ -26,16 +26,40 @@ def test_a_page_left_open_goes_on_after_the_server_is_killed(visit, trip, rusty,
         press(page, "Select this page")
         press(page, "Healthy")
         expect(page.locator("#toast")).to_have_text("Saved for 8 photos.")
-    press(page, "Undo")
+        press(page, "Back")
+        settle(page)
+    press(page, "Train on these photos")
     expect(page.locator("#toast")).to_contain_text("did not reach the server")
-    press(page, "Back")
+    page.locator("[data-plot=south] textarea").fill("Typed with no server")
     with serving(tmp_path, port=first.port):
+        expect(page.locator("[data-plot=south] textarea")).to_have_text("Typed with no server")
         expect(page.locator("#survey-summary")).to_contain_text(
             "No plot had a clearly unhealthy leaf"
         )
         assert download(page, "Spreadsheet").read_text().count(",healthy,,yes,") == 8
         open_tab(page, "diagnose")
         expect(page.locator("#answer .verdict h2")).to_have_text("Unhealthy: rust")
+
+
+def test_a_note_is_saved_while_it_is_typed(page, trip):
+    bring(page, "survey", trip)
+    note = page.locator("[data-plot=south] textarea")
+    note.press_sequentially("Wet corner")
+    expect(note).to_have_text("Wet corner")  # as the server drew it
+    page.reload()
+    expect(note).to_have_value("Wet corner")
+
+
+def test_a_plant_of_several_leaves_is_not_replaced_unasked(page, rusty, healthy):
+    page.set_input_files("#diagnose-photo", [rusty, healthy])
+    expect(page.locator("#leaves button")).to_have_count(2)
+    page.evaluate("() => { window.confirm = (text) => { window.asked = text; return false; } }")
+    open_tab(page, "explain")
+    page.set_input_files("#explain-photo", healthy)
+    assert "replaces the 2 photos" in page.evaluate("asked")
+    page.reload()
+    open_tab(page, "diagnose")
+    expect(page.locator("#leaves button")).to_have_count(2)
 
 
 def test_a_correction_lands_on_the_photo_that_is_shown_despite_latency(page, trip):

@@ -19,6 +19,7 @@ from leafdemo.workspace import collections, uses
 from leafdemo.workspace.collections import Collection
 
 DISAGREEMENTS_AT_ONCE = 24
+FEWEST_FOR_CALIBRATION = 50  # with fewer leaves the curve is noise
 MAIN_SCORES = ("health", "diagnosis", "definite", "definite_right", "missed", "accuracy")
 SPLITS = {
     "": "Test split, if there is one",
@@ -94,6 +95,7 @@ def _scores(visit: Visit, collection: Collection) -> Outcome[dict[str, Any]] | N
         dataset = uses.as_inspection(visit.store, collection.id).dataset
         networks = [visit.models.load(model.name) for model in models]
         evaluation = evaluate_models(networks, dataset, question[2] or None, progress)
+        evaluation = evaluation.titled([model.title for model in models])
         with visit.store.writing() as db:
             ids = {photo.name: photo.id for photo in collections.matching(db, collection.id)}
             collections.put_result(
@@ -114,6 +116,7 @@ def _kept(evaluation: Evaluation, ids: dict[str, str]) -> dict[str, Any]:
     ]
     return evaluation.to_json() | {
         "findings": list(map(str, evaluation.differences())),
+        "conclusions": evaluation.conclusions(),
         "reliability": {card.model: card.reliability() for card in evaluation.cards},
         "disagreements": disagreements,
         "scores.csv": evaluation.scores_csv(),
@@ -125,7 +128,7 @@ def _charts(scores: dict[str, Any]) -> dict[str, Any]:
     lines = [
         charts.Line(model, [(100 * said, seen) for said, seen, _ in bins])
         for model, bins in scores["reliability"].items()
-        if bins
+        if sum(count for *_, count in bins) >= FEWEST_FOR_CALIBRATION
     ]
     perfect = charts.Line("perfect", [(0, 0), (100, 1)], faint=True)
     calibration = charts.line_chart(

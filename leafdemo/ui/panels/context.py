@@ -11,6 +11,7 @@ from leafdemo.diagnosis.pipeline import warm_up
 from leafdemo.errors import LeafdemoError
 from leafdemo.heatmaps.pictures import DISPLAY_SIDE
 from leafdemo.labels.vocabulary import CROPS, DISEASES
+from leafdemo.models.shipped import DEFAULT_MODEL
 from leafdemo.photos.loading import (
     THUMBNAIL_SIDE,
     WORKING_SIDE,
@@ -124,7 +125,7 @@ def add_model(visit: Visit, form: Form) -> Job:
 
 
 def compared_names(visit: Visit) -> list[str]:
-    usual = [visit.model_name, "lab-only", "simplecnn"]
+    usual = [*dict.fromkeys([visit.model_name, DEFAULT_MODEL, "lab-only", "simplecnn"])][:3]
     return list(dict.fromkeys(visit.store.preferences().get("compared", usual)))
 
 

@@ -75,6 +75,7 @@ def draw(visit: Visit, form: Form) -> str:
         page=page,
         pages=pages,
         opened=opened,
+        confirmable=not opened or opened.labels or guesses.as_labels(said.get(opened.id)),
         place=ids.index(opened.id) if opened and opened.id in ids else None,
         change=change,
         skipped=skipped,

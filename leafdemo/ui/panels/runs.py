@@ -89,8 +89,9 @@ def _curves(run: Run, points: list[Point]) -> dict[str, charts.LineChart]:
             _line(f"{split} photos", points, split, curve) for split in ("train", "validation")
         ]
         scale: dict[str, Any] = {} if curve == "loss" else {"y_end": 1, "y_label": wording.share}
-        across = ("Share of the photos read", 1) if extending else ("Epochs", None)
-        drawn[title] = charts.line_chart(lines, *across, **scale)
+        if extending:
+            scale["x_ticks"] = [(x, wording.share(x)) for x in (0, 0.25, 0.5, 0.75, 1)]
+        drawn[title] = charts.line_chart(lines, "Photos read" if extending else "Epochs", **scale)
     return drawn
 
 
@@ -150,7 +151,7 @@ def resume(visit: Visit, form: Form) -> None:
 
 def use_model(visit: Visit, form: Form) -> Reply:
     visit.store.prefer(model=visit.workspace.run(form.text("run")).name)
-    return Reply("Diagnose, Explain and Survey now use this model.")
+    return Reply("Every tab now uses this model.")
 
 
 def download_model(visit: Visit, form: Form) -> Reply:

@@ -130,13 +130,14 @@ def save(visit: Visit, form: Form) -> Job:
     def write(_progress: Progress) -> Reply:
         said = uses.guessed(visit.store, collection, model.identity, model.config)
         survey = uses.as_survey(visit.store, collection, model.title, said)
+        stem = " ".join(["survey", *survey.farm.split(), *map(str, survey.dates[-1:])])
         if kind == "csv":
             text = exports.to_csv(survey, bool(form.text("positions")))
-            return Reply(download=("survey.csv", text.encode("utf-8-sig")))  # the mark is for Excel
+            return Reply(download=(f"{stem}.csv", text.encode("utf-8-sig")))  # marked for Excel
         if kind == "geojson":
-            return Reply(download=("survey.geojson", exports.to_geojson(survey).encode()))
+            return Reply(download=(f"{stem}.geojson", exports.to_geojson(survey).encode()))
         with speaking(language):
-            return Reply(download=("survey.html", survey_report(survey).encode()))
+            return Reply(download=(f"{stem}.html", survey_report(survey).encode()))
 
     return visit.later("batch", write)
 

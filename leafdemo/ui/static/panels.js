@@ -3,10 +3,12 @@
 //   data-confirm         a question to ask first
 //   data-edit            opens the editor with these values
 (() => {
-  const POLL_MILLISECONDS = 400, RETRY_MILLISECONDS = 2000, UPLOADS_AT_ONCE = 4;
+  const POLL_MILLISECONDS = 400, RETRY_MILLISECONDS = 2000, TYPING_MILLISECONDS = 300, UPLOADS_AT_ONCE = 4;
+  const TEXT = "textarea, [type=text]";
   const panels = new Map();
   const toShow = {};  // by panel, the place to bring into view; Gradio mounts a tab's panel late
   const otherTabs = new BroadcastChannel("leafdemo");
+  const unsent = new Map();  // by control, the timer that will send what it holds
   let key = null;
   let turn = Promise.resolve();  // actions reach the server in the order in which they were made
   let actionsUnderWay = 0;
@@ -103,7 +105,8 @@
         if (!response.ok) return say(await response.text(), true);
         return await response.json();
       } catch {
-        say(words("unsaved"), true);
+        if (!("value" in values)) say(words("unsaved"), true);
+        else if (!unsent.has(control)) saveLater(panel, control, values, RETRY_MILLISECONDS);
       }
     };
     control.classList.add("working");
@@ -126,13 +129,26 @@
     otherTabs.postMessage("changed");
   }
 
+  // A control that saves itself goes on trying, even if it has left the page meanwhile.
+  function saveLater(panel, control, values, delay) {
+    clearTimeout(unsent.get(control));
+    unsent.delete(control);
+    if (!delay) return act(panel, control, values);
+    unsent.set(control, setTimeout(saveLater, delay, panel, control, values, 0));
+  }
+
+  function heldBy(control) {
+    const value = control.type === "checkbox" && !control.checked ? "" : control.value;
+    return control.matches(TEXT) && control.name ? {value, [control.name]: value} : {value};
+  }
+
   async function upload(input, chosen) {
     const panel = input.closest(".panel"), files = [...chosen], batch = token();
     const isCurrentPhoto = input.dataset.do === "take_photos";
     const values = fieldsOf(panel, {...JSON.parse(input.dataset.with), batch});
     const bar = document.querySelector("#uploading");
     let next = 0, done = 0;
-    if (!files.length) return;
+    if (!files.length || (input.dataset.confirm && !confirm(input.dataset.confirm))) return;
     if (isCurrentPhoto && !values.same_plant) {
       stateOf(panel).batch = batch;
       panel.classList.add("replacing");
@@ -249,12 +265,15 @@
       upload(target, target.files);
       target.value = "";  // or choosing the same file again would do nothing
     } else if (target.dataset.do) {
-      act(panel, target, {value: target.type === "checkbox" && !target.checked ? "" : target.value});
+      saveLater(panel, target, heldBy(target), 0);
     }
   });
 
   document.addEventListener("input", ({target}) => {
     if (target.dataset.wipes) document.getElementById(target.dataset.wipes).style.setProperty("--wipe", `${target.value}%`);
+    if (target.matches(TEXT) && target.dataset.do && target.value.trim()) {
+      saveLater(target.closest(".panel"), target, heldBy(target), TYPING_MILLISECONDS);
+    }
   });
 
   // Enter presses a form's first button, and must not load a page.
@@ -271,7 +290,7 @@
   document.addEventListener("paste", (event) => receive(event, event.clipboardData.files));
 
   addEventListener("popstate", restorePlace);
-  addEventListener("beforeunload", (event) => Number(document.querySelector("#uploading")?.dataset.count) && event.preventDefault());
+  addEventListener("beforeunload", (event) => (unsent.size || Number(document.querySelector("#uploading")?.dataset.count)) && event.preventDefault());
   otherTabs.onmessage = refreshShown;
   document.addEventListener("visibilitychange", () => document.hidden || refreshShown());
 })();
