@@ -6,9 +6,9 @@ from leafdemo.evaluation.metrics import Score
 
 RUNS = (
     ("simplecnn-detection", "plantvillage", ""),
-    ("simplecnn-symptom", "plantvillage", ""),
-    ("scratch-cnn", "plant_pathology_2021", "--size 128"),
-    ("resnet50-focal", "plant_pathology_2021", "--size 96 --max-photos 600"),
+    ("simplecnn-symptom", "plantvillage", "--epochs 400"),
+    ("scratch-cnn", "plant_pathology_2021", "--size 128 --epochs 40"),
+    ("resnet50-focal", "plant_pathology_2021", "--size 224"),
     ("frozen-mobilenetv2", "dandelion", ""),
     ("frozen-resnet50", "dandelion", ""),
     ("frozen-vgg16", "dandelion", "--size 128"),

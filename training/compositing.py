@@ -73,7 +73,8 @@ def with_lesions_by_colour(leaf: Leaf) -> Leaf:
 
 def with_lesions_of(leaf: Leaf, donor: Leaf, rng: random.Random) -> Leaf:
     zoom = (leaf.inside.sum() / donor.inside.sum()) ** 0.5 * 2 ** rng.uniform(-0.3, 0.5)
-    y, x = rng.choice(np.argwhere(ndimage.minimum_filter(leaf.inside, 5)).tolist())
+    places = np.argwhere(ndimage.minimum_filter(leaf.inside, 5))
+    y, x = places[rng.randrange(len(places))]
     centre_y, centre_x = ndimage.center_of_mass(leaf.inside)
     placed = donor.moved(zoom, rng.uniform(0, 360), ((x + centre_x) / 2, (y + centre_y) / 2))
     light = (_lightness(leaf) / _lightness(donor)) ** 0.7

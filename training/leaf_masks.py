@@ -13,12 +13,14 @@ import torch
 from PIL import Image
 from scipy import ndimage
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
+from torch.nn import functional
 from tqdm import tqdm
 
 from leafdemo.data.dataset import Dataset
 from leafdemo.models.model import squash
 from leafdemo.models.networks import Normalise
 from leafdemo.photos.loading import load_photo
+from leafdemo.system import machine
 from leafdemo.system.files import replacing
 
 SAM = "facebook/sam2.1-hiera-tiny"
@@ -78,14 +80,15 @@ def _load_sam() -> Any:
 def _main_leaf(sam: Any, photo: Image.Image) -> np.ndarray:
     normalise = Normalise(IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD)
     points = torch.tensor(PROMPTS)[None, :, None] * SIDE
-    output = sam(
-        normalise(torch.from_numpy(squash(photo, SIDE))[None]),
-        input_points=points,
-        input_labels=torch.ones(points.shape[:3], dtype=torch.long),
-    )
-    enlarged = torch.nn.functional.interpolate(output.pred_masks[0], MASK_SIDE, mode="bilinear")
+    with torch.autocast("cpu", enabled=machine.has_bfloat16()):
+        output = sam(
+            normalise(torch.from_numpy(squash(photo, SIDE))[None]),
+            input_points=points,
+            input_labels=torch.ones(points.shape[:3], dtype=torch.long),
+        )
+    enlarged = functional.interpolate(output.pred_masks[0].float(), MASK_SIDE, mode="bilinear")
     logits = enlarged.flatten(0, 1).numpy()  # [candidate, row, column]
-    masks, quality = logits > 0, output.iou_scores.flatten().numpy()
+    masks, quality = logits > 0, output.iou_scores.float().flatten().numpy()
 
     red, green, blue = squash(photo, MASK_SIDE) * 255
     leafy = (green > blue + 6) & (green > red - 15)

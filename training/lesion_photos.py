@@ -2,19 +2,33 @@
 
 import csv
 import random
-from collections.abc import Iterator
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from PIL import Image, ImageChops, ImageEnhance, ImageFilter
 
 from leafdemo.data.dataset import Dataset
+from leafdemo.models.lesions import LesionConfig
+from leafdemo.models.model import squash
 from training import compositing
 from training.composites import donors_among, outlined_leaves, scenes_in
 from training.compositing import SIDE, Leaf
-from training.leaf_masks import make_masks, mask_path
+from training.leaf_masks import mask_path
+
+SHARES = {
+    "coffee": 24,
+    "tomato": 12,
+    "rice": 10,
+    "healthy": 17,
+    "unhealthy": 11,
+    "cut by colour": 4,
+    "pasted": 22,
+}
+MOTTLED = 0.3  # the share of photos with glare and shade
 
 
 class Masked(NamedTuple):
@@ -47,41 +61,44 @@ def masked_photos(data: Path, split: str) -> list[Masked]:
     ]
 
 
-def examples(dataset: Dataset, masks: Path) -> Iterator[Example]:
-    """Without end, each freshly altered."""
-    rng, scenes = random.Random(0), scenes_in(dataset)
-    masked = masked_photos(dataset.root, "train")
-    make_masks([photo.photo for photo in masked if not photo.has_leaf], dataset.root, masks)
-    drawn: dict[str, list[Example]] = {}
-    for photo in masked:
-        drawn.setdefault(photo.source, []).append(_example(photo, dataset.root, masks))
-    leaves = outlined_leaves(dataset, masks)
-    healthy = [leaf for s, leaf in leaves if dataset.truth(s).health == "healthy"]
-    diseased = [leaf for s, leaf in leaves if dataset.truth(s).health == "unhealthy"]
-    cut_by_colour = [leaf for own in donors_among(dataset, leaves).values() for leaf in own]
-    cut_by_authors = [e.leaf for e in drawn["coffee"] if e.leaf.severity > 0.01]
+class Examples(torch.utils.data.Dataset[tuple[np.ndarray, ...]]):
+    """Without end, each freshly altered. The same index gives the same example."""
 
-    def pasted() -> Example:
-        leaf = rng.choice(healthy)
-        for _ in range(rng.choice([1, 1, 2, 3])):
-            donor = rng.choice(cut_by_colour if rng.random() < 0.75 else cut_by_authors)
-            leaf = compositing.with_lesions_of(leaf, donor, rng)
-        return Example(leaf)
+    def __init__(self, dataset: Dataset, masks: Path, config: LesionConfig) -> None:
+        self.config, self.scenes = config, scenes_in(dataset)
+        self.pools: dict[str, list[Example]] = defaultdict(list)
+        for photo in masked_photos(dataset.root, "train"):
+            self.pools[photo.source].append(_example(photo, dataset.root, masks))
+        leaves = outlined_leaves(dataset, masks)
+        for sample, leaf in leaves:
+            health = dataset.truth(sample).health
+            self.pools[health].append(Example(leaf, knows_lesions=health == "healthy"))
+        donors = donors_among(dataset, leaves).values()
+        self.pools["cut by colour"] = [Example(leaf) for own in donors for leaf in own]
+        self.cut_by_authors = [e for e in self.pools["coffee"] if e.leaf.severity > 0.01]
 
-    shares = {
-        lambda: rng.choice(drawn["coffee"]): 24,
-        lambda: rng.choice(drawn["tomato"]): 14,
-        lambda: rng.choice(drawn["rice"]): 10,
-        lambda: Example(rng.choice(healthy)): 17,
-        lambda: Example(rng.choice(diseased), knows_lesions=False): 13,
-        pasted: 22,
-    }
-    while True:
-        example = rng.choices(list(shares), list(shares.values()))[0]()
+    def __getitem__(self, index: int) -> tuple[np.ndarray, ...]:
+        """The photo for the trunk and for the network, its masks, and which of them are known."""
+        rng, size = random.Random(index), self.config.size
+        (kind,) = rng.choices(list(SHARES), list(SHARES.values()))
+        example = self._pasted(rng) if kind == "pasted" else rng.choice(self.pools[kind])
         leaf = example.leaf
         if example.knows_outline and leaf.is_whole and rng.random() < 0.3:
-            leaf = compositing.on_another_background(leaf, scenes, rng)
-        yield replace(example, leaf=_relit(_reframed(leaf, rng), rng))
+            leaf = compositing.on_another_background(leaf, self.scenes, rng)
+        leaf = _relit(_reframed(leaf, rng), rng)
+        return (
+            squash(leaf.photo, self.config.trunk.size),
+            (255 * squash(leaf.photo, size)).round().astype(np.uint8),
+            np.stack([mask.resize((size, size)) for mask in (leaf.outline, leaf.lesions)]),
+            np.array([example.knows_outline, example.knows_lesions], np.float32),
+        )
+
+    def _pasted(self, rng: random.Random) -> Example:
+        leaf = rng.choice(self.pools["healthy"]).leaf
+        for _ in range(rng.choice([1, 1, 2, 3])):
+            donors = self.pools["cut by colour"] if rng.random() < 0.75 else self.cut_by_authors
+            leaf = compositing.with_lesions_of(leaf, rng.choice(donors).leaf, rng)
+        return Example(leaf)
 
 
 def _example(photo: Masked, root: Path, masks: Path) -> Example:
@@ -118,6 +135,18 @@ def _relit(leaf: Leaf, rng: random.Random) -> Leaf:
         gains = [rng.triangular(0.85, 1.15) for _ in range(3)]
         curve = [min(255, gain * 255 * (v / 255) ** gamma) for gain in gains for v in range(256)]
         photo = photo.point(list(map(round, curve)))
-    if rng.random() < 0.15:
-        photo = photo.filter(ImageFilter.GaussianBlur(rng.uniform(0.5, 1.6)))
+    if rng.random() < MOTTLED:
+        photo = _mottled(photo, rng)
+    if rng.random() < 0.2:
+        photo = photo.filter(ImageFilter.GaussianBlur(rng.uniform(0.5, 2)))
     return replace(leaf, photo=photo)
+
+
+def _mottled(photo: Image.Image, rng: random.Random) -> Image.Image:
+    """Glare, wax and dappled shade are patches too, but they leave the tissue's hue alone."""
+    grain = [round(2 ** rng.uniform(1.5, 6)) for _ in range(2)]
+    noise = np.random.default_rng(rng.getrandbits(32)).normal(size=grain).astype(np.float32)
+    patches = np.asarray(Image.fromarray(noise).resize(photo.size, Image.Resampling.BICUBIC))
+    alpha = (patches - rng.uniform(-0.5, 1)).clip(0, 1) * rng.uniform(0.15, 0.5)
+    light = Image.new("RGB", photo.size, rng.choice(["white", "white", "black"]))
+    return Image.composite(light, photo, Image.fromarray((255 * alpha).astype(np.uint8)))

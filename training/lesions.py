@@ -1,7 +1,6 @@
 """Trains the lesion model. Each stage keeps its result in the run's folder, so it resumes."""
 
 import math
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +8,7 @@ import safetensors.numpy
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.utils.data import DataLoader
 from tqdm import tqdm
 
 from leafdemo.data.dataset import Dataset
@@ -17,14 +17,13 @@ from leafdemo.models.config import CONFIG, WEIGHTS, Architecture
 from leafdemo.models.halves import trunk_runner
 from leafdemo.models.lesion_network import LesionNetwork
 from leafdemo.models.lesions import LesionConfig
-from leafdemo.models.model import squash
-from leafdemo.system import memory
+from leafdemo.system import machine, memory
 from leafdemo.system.files import new_folder, replacing, write_text
 from leafdemo.trainer.settings import DEFAULT_BACKBONE
 from training.leaf_masks import make_masks, photos_to_mask
-from training.lesion_photos import examples
+from training.lesion_photos import Examples, masked_photos
 
-EXAMPLES, EPOCHS, BATCH = 6400, 6, 8
+EXAMPLES, EPOCHS, BATCH = 8000, 7, 8
 RATE, WARM_UP = 4e-3, 0.05
 _ARRAYS = ("pixels", "tokens", "masks", "known")
 
@@ -36,9 +35,10 @@ def train(dataset: Dataset, folder: Path) -> None:
     config = LesionConfig(trunk=trunk)
     if not (cache := folder / "examples").exists():
         masks = folder.parent / "leaf-masks"
-        make_masks(photos_to_mask(dataset), dataset.root, masks)
+        unoutlined = [p.photo for p in masked_photos(dataset.root, "train") if not p.has_leaf]
+        make_masks([*unoutlined, *photos_to_mask(dataset)], dataset.root, masks)
         with new_folder(cache) as draft:
-            _prepare(dataset, masks, config, draft)
+            _prepare(Examples(dataset, masks, config), draft)
     network = _fit(
         [np.load(cache / f"{name}.npy", "r") for name in _ARRAYS], folder / "checkpoint.pt"
     )
@@ -47,22 +47,19 @@ def train(dataset: Dataset, folder: Path) -> None:
     write_text(folder / CONFIG, config.model_dump_json(indent=1) + "\n")
 
 
-def _prepare(dataset: Dataset, masks: Path, config: LesionConfig, folder: Path) -> None:
+def _prepare(examples: Examples, folder: Path) -> None:
     """The trunk costs as much as the network's own step, so it runs once for each example."""
-    size, trunk, source = config.size, trunk_runner(config.trunk, "cpu"), examples(dataset, masks)
+    size, trunk = examples.config.size, trunk_runner(examples.config.trunk, "cpu")
     kinds = [((3, size, size), "u1"), ((256, 384), "f2"), ((2, size, size), "u1"), ((2,), "f4")]
-    pixels, tokens, targets, known = (
+    pixels, tokens, masks, known = (
         np.lib.format.open_memmap(folder / f"{name}.npy", "w+", kind, (EXAMPLES, *shape))
         for name, (shape, kind) in zip(_ARRAYS, kinds, strict=True)
     )
-    for first in tqdm(range(0, EXAMPLES, BATCH), "Preparing examples", disable=None):
-        batch, rows = list(islice(source, BATCH)), slice(first, first + BATCH)
-        leaves = [example.leaf for example in batch]
-        pixels[rows] = [(255 * squash(leaf.photo, size)).round() for leaf in leaves]
-        small = np.stack([squash(leaf.photo, config.trunk.size) for leaf in leaves])
-        tokens[rows] = trunk(small)[0][:, -256:]
-        targets[rows] = [[m.resize((size, size)) for m in (x.outline, x.lesions)] for x in leaves]
-        known[rows] = [(example.knows_outline, example.knows_lesions) for example in batch]
+    loader = DataLoader(examples, BATCH, sampler=range(EXAMPLES), num_workers=1)
+    for number, (small, *batch) in enumerate(tqdm(loader, "Preparing examples", disable=None)):
+        rows = slice(number * BATCH, (number + 1) * BATCH)
+        tokens[rows] = trunk(small.numpy())[0][:, -256:]
+        pixels[rows], masks[rows], known[rows] = (part.numpy() for part in batch)
 
 
 def _fit(arrays: list[np.ndarray], checkpoint: Path) -> LesionNetwork:
@@ -84,8 +81,9 @@ def _fit(arrays: list[np.ndarray], checkpoint: Path) -> LesionNetwork:
             )
             pixels, tokens, masks, known = (torch.from_numpy(a[rows]).float() for a in arrays)
             pixels, tokens, masks = _varied(pixels / 255, tokens, masks / 255, rng)
-            logits, rough = network(pixels, tokens)
-            loss = _loss(logits, rough, masks, known)
+            with torch.autocast("cpu", enabled=machine.has_bfloat16()):
+                logits, rough = network(pixels, tokens)
+            loss = _loss(logits.float(), rough.float(), masks, known)
             optimiser.zero_grad()
             loss.backward()
             torch.nn.utils.clip_grad_norm_(network.parameters(), 2)

@@ -85,6 +85,7 @@ _PLANT_PATHOLOGY = _PUBLISHED | {
     "validation": 0.05,
     "test": 0,
     "checks": 4,
+    "precision": "auto",  # these two are slow
 }
 _DANDELION = _PUBLISHED | {
     "depth": "head",
