@@ -72,7 +72,7 @@ def _settle(
     own = {crop.casefold(): crop for crop in config.known_crops}
     crop = own.get(named.casefold()) or read_crop(named)
     if crop is None:
-        near = nearest_crop(named)
+        near = nearest_crop(named, config.known_crops)
         return (named, near, "misspelt") if near else (named, None, None)
     return (crop, seen, "contradicted") if sure and seen != crop else (crop, None, None)
 

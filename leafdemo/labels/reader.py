@@ -1,6 +1,6 @@
 """The label reader: what a class name such as `Tomato___Late_blight` says about a leaf."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cache, lru_cache
@@ -51,12 +51,12 @@ def read_crop(name: str) -> str | None:
     return None if found == _NO_CROP else found
 
 
-def nearest_crop(name: str) -> str | None:
-    """The crop that a name may be a misspelling of."""
+def nearest_crop(name: str, likely: Container[str] = ()) -> str | None:
+    """The crop that a name may be a misspelling of; of several, a likely one."""
     spellings = {phrase: crop for crop, phrases in CROPS.items() for phrase in phrases}
     spellings |= {f"{phrase}s": crop for phrase, crop in spellings.items()}
-    near = get_close_matches(name.strip().lower(), spellings, 1, 0.8)
-    return spellings[near[0]] if near else None
+    near = [spellings[own] for own in get_close_matches(name.strip().lower(), spellings, 3, 0.8)]
+    return max(near, key=lambda crop: crop in likely, default=None)
 
 
 def read_labels(names: Sequence[str]) -> dict[str, Reading]:

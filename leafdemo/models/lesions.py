@@ -20,6 +20,9 @@ from leafdemo.system import devices
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
+# Chosen on validation photos, among which one healthy leaf in 200 is that brown.
+BROWN_ABOVE, WITHERED_ABOVE = 0.04, 0.3
+
 
 class LesionConfig(Frozen):
     trunk: Architecture
@@ -64,7 +67,17 @@ class LesionModel:
         """Logits as [photo, leaf or lesion, size, size]. `tokens` saves running the trunk."""
         if tokens is None:
             tokens = self._trunk(np.stack([squash(p, self.config.trunk.size) for p in photos]))[0]
-        return self._network(np.stack([squash(p, self.config.size) for p in photos]), tokens)[0]
+        pixels = np.stack([squash(photo, self.config.size) for photo in photos])
+        return np.stack(list(map(_with_dead_tissue, self._network(pixels, tokens)[0], pixels)))
+
+
+def _with_dead_tissue(logits: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    """The network finds what stands out from its leaf, and on a withered leaf brown does not."""
+    (leaf, lesion), (red, green, blue) = logits, pixels
+    brown = (leaf > 0) & (red - green > BROWN_ABOVE * (red + green)) & (green > blue)
+    if brown.sum() <= WITHERED_ABOVE * (leaf > 0).sum():
+        return logits
+    return np.stack([leaf, np.where(brown, np.maximum(lesion, 1), lesion)])
 
 
 @cache

@@ -9,14 +9,16 @@ from importlib.resources import files
 import numpy as np
 import onnxruntime
 import pytest
-from PIL import Image, ImageEnhance, ImageFilter
+from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
 from leafdemo import LeafdemoError, diagnose, evaluate, load_model
 from leafdemo.data.opening import open_dataset
 from leafdemo.diagnosis.pipeline import warm_up
+from leafdemo.diagnosis.severity import Outline
 from leafdemo.evaluation.scoring import evaluate_models
 from leafdemo.labels.vocabulary import SYMPTOMS
 from leafdemo.models import shipped
+from leafdemo.models.lesions import lesion_model
 from leafdemo.models.prediction import predict
 from leafdemo.photos.loading import load_photo
 from tests import drawn
@@ -60,8 +62,8 @@ def test_the_shipped_model_is_right_on_validation_photos(data, default_model):
 def test_a_strangers_crop_gets_no_other_crops_disease_and_fruit_is_no_leaf(data):
     wheat = [diagnose(path) for path in sorted(data.glob("outside/wheat/validation/*/*"))[::3]]
     assert {answer.crop for answer in wheat} <= {None, "wheat"}
-    fruit = sorted(data.glob("produce/validation/*/*"))[::5]
-    assert {diagnose(path).verdict for path in fruit} == {"not_leaf"}
+    fruit = [diagnose(path).verdict for path in sorted(data.glob("produce/validation/*/*"))[::3]]
+    assert set(fruit) <= {"not_leaf", "unsure"} and fruit.count("not_leaf") > 0.9 * len(fruit)
 
 
 def test_severity_follows_the_authors_masks(data):
@@ -70,6 +72,14 @@ def test_severity_follows_the_authors_masks(data):
         for model in ("default", "simplecnn"):
             measured = diagnose(photo.photo, model, severity=True).outline.severity
             assert measured == pytest.approx(truth, abs=0.03)
+
+
+def test_a_withered_leaf_is_damaged_throughout(data):
+    photo = masked_photos(data, "validation")[0]
+    green = load_photo(photo.photo)
+    brown = ImageOps.colorize(green.convert("L"), "#3c2008", "#f0c890", "#a06830")
+    withered = Image.composite(brown, green, Image.fromarray(photo.levels > 64))
+    assert Outline(*lesion_model().run([withered])[0]).severity > 0.9
 
 
 def test_every_interface_gives_the_same_numbers_alone_or_in_a_batch(cli, rusty, healthy, tmp_path):

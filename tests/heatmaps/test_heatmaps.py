@@ -135,8 +135,8 @@ def test_every_method_works_on_every_family(family, method):
 
 
 @pytest.mark.parametrize("name", ["simplecnn", "default"])
-def test_integrated_gradients_sum_to_the_change_in_output(name, rusty):
-    model, photo = load_model(name), load_photo(rusty)
+def test_integrated_gradients_sum_to_the_change_in_output(name):
+    model, photo = load_model(name), load_photo(RUSTY)
     prediction, target = predict_with_target(model, photo, "unhealthy")
     subject = Subject(model, photo, prediction.first, target)
     change = subject.log_odds(subject.pixels) - subject.log_odds(subject.blurred)
