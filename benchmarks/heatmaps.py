@@ -27,7 +27,7 @@ from training.lesion_photos import masked_photos
 
 SIDE, REACH = 224, 7
 METHODS = ("evidence", "gradcam", "ig", "occlusion", "xrai")
-PHOTOS = {"coffee": 20, "rice": 19, "tomato": 21}
+PHOTOS = {"rice": 19, "tomato": 21}
 PEER_PHOTOS = 2  # the slowest peer takes most of a minute for each
 
 
@@ -43,7 +43,7 @@ def _diseased(source: str, split: str = "test") -> dict[Path, np.ndarray]:
 
 
 def _some(count: int) -> list[Path]:
-    return list(_diseased("coffee"))[:count]
+    return list(_diseased("tomato"))[:count]
 
 
 @cache
@@ -101,7 +101,7 @@ def completeness() -> None:
     """What integrated gradients add up to, as a share of the change in log-odds."""
     shares = []
     for subject in (_subject(path) for source in PHOTOS for path in list(_diseased(source))[:5]):
-        change = subject.log_odds(subject.pixels) - subject.log_odds(subject.blurred)
+        change = subject.log_odds(subject.pixels) - subject.log_odds(subject.baseline)
         shares.append((gradients.attribute(subject).sum() / change).item())
     print(f"{len(shares)} photos: {min(shares):.0%} to {max(shares):.0%}")
 
@@ -127,7 +127,7 @@ def _captum_ig(subject: Subject) -> Tensor:
 
 def _captum_occlusion(subject: Subject) -> Tensor:
     return Occlusion(subject.log_odds).attribute(
-        subject.pixels, (3, 32, 32), (3, 16, 16), subject.blurred
+        subject.pixels, (3, 32, 32), (3, 16, 16), subject.baseline
     )[0, 0]
 
 

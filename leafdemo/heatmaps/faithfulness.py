@@ -62,10 +62,10 @@ def check(model: Model, explanation: Explanation, progress: Progress = no_progre
 
 
 def curve(subject: Subject, heat: Tensor, inserting: bool = False) -> np.ndarray:
-    """The probability as the hottest pixels are blurred out or, if inserting, put back in."""
+    """The probability as the hottest pixels are hidden or, if inserting, put back in."""
     ranks = subject.enlarged(heat).flatten().argsort(descending=True, stable=True).argsort()
     hottest = ranks.view(subject.shape) < torch.tensor(SHARES).view(-1, 1, 1, 1) * len(ranks)
-    pixels = torch.where(hottest == inserting, subject.pixels, subject.blurred)
+    pixels = torch.where(hottest == inserting, subject.pixels, subject.baseline)
     return subject.quick_log_odds(pixels).sigmoid().numpy()
 
 

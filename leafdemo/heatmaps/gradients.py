@@ -25,15 +25,15 @@ def integrated_gradients(subject: Subject) -> Tensor:
 
 
 def attribute(subject: Subject) -> Tensor:
-    """Each pixel's share of the rise in log-odds from the blurred photo.
+    """Each pixel's share of the rise in log-odds from the baseline.
 
     A transformer's answer jumps within small parts of that path, which even steps pass over. So
     the step whose slopes account worst for its own rise is halved, until the sum comes out right.
     """
-    difference = subject.pixels - subject.blurred
+    difference = subject.pixels - subject.baseline
 
     def step_at(position: float) -> _Step:
-        pixels = (subject.blurred + position * difference).requires_grad_()
+        pixels = (subject.baseline + position * difference).requires_grad_()
         log_odds = subject.log_odds(pixels)
         (gradient,) = torch.autograd.grad(log_odds, pixels)
         return _Step(position, log_odds.item(), (gradient * difference)[0].sum(0))

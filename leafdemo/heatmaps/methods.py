@@ -24,7 +24,7 @@ METHODS = {
     ),
     "ig": Method(
         "Integrated gradients",
-        "As the photo is sharpened from a blur, "
+        "As the photo fades in over a plain leaf, "
         "bright areas are the details that raise this answer.",
     ),
     "occlusion": Method(

@@ -42,7 +42,7 @@ def _drops(subject: Subject, chosen: Tensor, done: int, total: int) -> Tensor:
         grids = torch.ones(len(shown), *chosen.shape)
         grids[:, chosen] = shown
         masks = torch.stack([_tiled(grid, subject.shape) for grid in grids])[:, None]
-        return subject.quick_log_odds(torch.lerp(subject.blurred, subject.pixels, masks))
+        return subject.quick_log_odds(torch.lerp(subject.baseline, subject.pixels, masks))
 
     every_tile = torch.ones(1, int(chosen.sum()))
     drops = FeatureAblation(log_odds).attribute(every_tile, perturbations_per_eval=_BATCH)

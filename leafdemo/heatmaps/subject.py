@@ -10,6 +10,7 @@ from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
+from leafdemo.models.lesions import lesion_model
 from leafdemo.models.model import Model, Output
 from leafdemo.system import devices
 from leafdemo.system.parallel import Progress, no_progress
@@ -35,10 +36,28 @@ class Subject:
         return self.pixels.shape[2], self.pixels.shape[3]
 
     @cached_property
-    def blurred(self) -> Tensor:
-        """What stands in for a hidden part. A black or grey patch would look like a lesion."""
-        cells = functional.adaptive_avg_pool2d(self.pixels, BLUR_CELLS)
-        return functional.interpolate(cells, self.shape, mode="bicubic").clamp(0, 1)
+    def baseline(self) -> Tensor:
+        """What stands in for a hidden part: the leaf in its own green, on a blur of the rest.
+
+        A grey patch would look like a lesion, and so would a blur that mixes leaf and background.
+        """
+        seen = Image.fromarray((255 * self.pixels[0]).round().byte().permute(1, 2, 0).numpy())
+        leaf = self.enlarged(torch.from_numpy(lesion_model().run([seen])[0, 0])).sigmoid()
+        red, green, _ = self.pixels[0]
+        greenness = (green - red) / (green + red + 0.1)
+        greener_half = greenness >= greenness[leaf >= leaf.max() / 2].median()
+        return torch.lerp(self._blurred(1 - leaf), self._blurred(leaf * greener_half), leaf)
+
+    def _blurred(self, weights: Tensor) -> Tensor:
+        """Of the pixels that have weight. Far from any, it is their mean."""
+
+        def blur(layers: Tensor) -> Tensor:
+            cells = functional.adaptive_avg_pool2d(layers, BLUR_CELLS)
+            cells = cells + 0.02 * cells.mean((2, 3), keepdim=True)
+            return functional.interpolate(cells, self.shape, mode="bilinear")
+
+        weights = weights[None, None] + 1e-6
+        return blur(self.pixels * weights) / blur(weights)
 
     @torch.enable_grad()
     def mapped_by(self, method: Callable[["Subject"], Tensor]) -> np.ndarray:

@@ -30,7 +30,10 @@ def read(db: Connection) -> Current:
 def take_file(
     workspace: Workspace, file: Path, same_plant: bool = False, crop: str | None = None
 ) -> Photo:
-    """Moves a file of the workspace's into the store, as the current photo."""
+    """Moves a file of the workspace's into the store, as the current photo.
+
+    A `crop` goes with this photo alone, as an example's does. Without one, the person's own holds.
+    """
     photo_id = photos.new_id()
     photo = Photo(photo_id, None, printable(file.name), photos.owned_path(photo_id))
     (workspace.folder / photos.FOLDER).mkdir(exist_ok=True)
@@ -41,14 +44,18 @@ def take_file(
             if len(earlier) >= MAX_LEAVES:
                 raise too_many_leaves()
             photos.insert(db, photo)
-            if crop is not None:
-                prefer(db, crop=crop)
+            if not earlier:
+                prefer(db, crop=crop or preferences(db).get("own_crop", ""))
             dropped = _set_plant(db, [*earlier, photo_id], photo_id)
     except BaseException:
         remove(workspace.folder / photo.path)
         raise
     workspace.remove_files(dropped)
     return photo
+
+
+def choose_crop(workspace: Workspace, crop: str) -> None:
+    workspace.store.prefer(crop=crop, own_crop=crop)
 
 
 def too_many_leaves() -> WorkspaceError:

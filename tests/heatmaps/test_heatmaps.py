@@ -24,6 +24,7 @@ from leafdemo.models.foreign import ForeignModel
 from leafdemo.models.saved import SavedModel
 from leafdemo.photos.loading import load_photo
 from tests import drawn
+from training.lesion_photos import masked_photos
 
 GENERAL = [method for method in METHODS if method not in ("evidence", "lesions")]
 MARKER_RADIUS = 22
@@ -139,7 +140,7 @@ def test_integrated_gradients_sum_to_the_change_in_output(name):
     model, photo = load_model(name), load_photo(RUSTY)
     prediction, target = predict_with_target(model, photo, "unhealthy")
     subject = Subject(model, photo, prediction.first, target)
-    change = subject.log_odds(subject.pixels) - subject.log_odds(subject.blurred)
+    change = subject.log_odds(subject.pixels) - subject.log_odds(subject.baseline)
     assert abs(change) > 0.2
     assert gradients.attribute(subject).sum().item() == pytest.approx(change.item(), rel=0.06)
 
@@ -258,4 +259,13 @@ def test_the_command_writes_a_figure_or_the_numbers(cli, tiny_run, tmp_path):
             "--out",
             tmp_path / "x.png",
         )[2]
+    )
+
+
+def test_the_baseline_shows_no_disease(data, default_model):
+    photo = load_photo(masked_photos(data, "validation")[0].photo)
+    prediction, target = predict_with_target(default_model, photo, "unhealthy")
+    subject = Subject(default_model, photo, prediction.first, target)
+    assert (
+        subject.quick_log_odds(subject.baseline) < -1 < 1 < subject.quick_log_odds(subject.pixels)
     )

@@ -166,3 +166,15 @@ def test_a_newer_or_damaged_store_is_named_and_left_alone(workspace, collection)
     with pytest.raises(LeafdemoError, match="damaged"), workspace.store.reading() as db:
         collections.every(db)
     assert file.read_bytes() == b"x" * 5000
+
+
+def test_an_examples_crop_does_not_stay_for_the_next_photo(workspace):
+    def crop_after_taking(crop):
+        file = drawn.save(drawn.leaf(), workspace.folder / "taken.jpg")
+        current.take_file(workspace, file, crop=crop)
+        with workspace.store.reading() as db:
+            return current.read(db).crop
+
+    assert [crop_after_taking(crop) for crop in ("rice", None)] == ["rice", ""]
+    current.choose_crop(workspace, "bean")
+    assert [crop_after_taking(crop) for crop in ("rice", None)] == ["rice", "bean"]

@@ -96,7 +96,7 @@ def put_photo_away(visit: Visit, form: Form) -> None:
 
 
 def choose_crop(visit: Visit, form: Form) -> None:
-    visit.store.prefer(crop=form.text("crop")[:80])
+    current.choose_crop(visit.workspace, form.text("crop")[:80])
 
 
 def choose_model(visit: Visit, form: Form) -> None:
