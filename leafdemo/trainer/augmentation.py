@@ -3,16 +3,14 @@
 import io
 import random
 
+import numpy as np
 from PIL import Image, ImageEnhance, ImageFilter
 
 from leafdemo.trainer.negatives import backdrop
 
 
-def flips(photo: Image.Image, rng: random.Random) -> Image.Image:
-    for flip in (Image.Transpose.FLIP_LEFT_RIGHT, Image.Transpose.FLIP_TOP_BOTTOM):
-        if rng.random() < 0.2:
-            photo = photo.transpose(flip)
-    return photo
+def flips(pixels: np.ndarray, rng: random.Random) -> np.ndarray:
+    return np.flip(pixels, [axis for axis in (-1, -2) if rng.random() < 0.2])
 
 
 def field(photo: Image.Image, rng: random.Random, scenery: Image.Image | None) -> Image.Image:

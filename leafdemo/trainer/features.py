@@ -16,7 +16,7 @@ from leafdemo.models.model import squash
 from leafdemo.models.sessions import Runner
 from leafdemo.photos.loading import WORKING_SIDE, PhotoError, load_photo
 from leafdemo.system.parallel import in_parallel
-from leafdemo.trainer import augmentation
+from leafdemo.trainer.augmentation import field, flips
 from leafdemo.trainer.negatives import draw_negative
 from leafdemo.trainer.settings import Settings
 
@@ -44,7 +44,7 @@ class Features:
         missing = [position for position in positions if position not in self._offsets]
         fresh = {}
         if missing:
-            computed = self._compute(self._photo, missing).half().numpy()
+            computed = self._compute(self._pixels, missing).half().numpy()
             self._shape = computed.shape[1:]
             fresh = dict(zip(missing, computed, strict=True))
         batch = np.empty((len(positions), *self._shape), np.float16)
@@ -60,11 +60,23 @@ class Features:
     def for_training(self, positions: Sequence[int], epoch: int) -> Tensor:
         if self._settings.augmentation == "none":
             return self.plain(positions)
-        return self._compute(lambda position: self._augmented(position, epoch), positions)
 
-    def _compute(self, photo_at: Callable[[int], Image.Image], positions: Sequence[int]) -> Tensor:
-        pixels = in_parallel(lambda at: squash(photo_at(at), self._settings.size), positions)
-        return torch.from_numpy(self._trunk(np.stack(list(pixels)))[0])
+        def rng(position: int) -> random.Random:
+            return random.Random(f"{self._settings.seed} {epoch} {position}")
+
+        if self._settings.augmentation == "field":
+            return self._compute(lambda at: self._as_in_the_field(at, rng(at)), positions)
+        if self._settings.network == "pretrained":
+            return self._compute(lambda at: flips(self._pixels(at), rng(at)), positions)
+        # The other networks have no trunk, so their cache holds the pixels themselves.
+        cached = self.plain(positions).numpy()
+        return torch.from_numpy(np.stack(list(map(flips, cached, map(rng, positions)))))
+
+    def _compute(self, pixels_at: Callable[[int], np.ndarray], positions: Sequence[int]) -> Tensor:
+        return torch.from_numpy(self._trunk(np.stack(list(in_parallel(pixels_at, positions))))[0])
+
+    def _pixels(self, position: int) -> np.ndarray:
+        return squash(self._photo(position), self._settings.size)
 
     def _store(self, position: int, row: np.ndarray) -> None:
         offset = len(self._offsets) * row.nbytes
@@ -80,12 +92,9 @@ class Features:
         except PhotoError as error:
             raise DatasetError(f"{self._dataset.file_name(sample)}: {error}") from error
 
-    def _augmented(self, position: int, epoch: int) -> Image.Image:
-        rng = random.Random(f"{self._settings.seed} {epoch} {position}")
-        if self._settings.augmentation == "flips":
-            return augmentation.flips(self._photo(position), rng)
+    def _as_in_the_field(self, position: int, rng: random.Random) -> np.ndarray:
         drawn = position in self._non_leaves and rng.random() < 0.5
         photo = draw_negative(rng) if drawn else self._photo(position)
         # Non-leaves also serve as backgrounds, so that a leaf in a landscape stays a leaf.
         scenery = self._photo(rng.choice(self._non_leaves)) if self._non_leaves else None
-        return augmentation.field(photo, rng, scenery)
+        return squash(field(photo, rng, scenery), self._settings.size)
