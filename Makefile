@@ -28,5 +28,5 @@ endif
 	touch $@
 
 .venv/dev-installed: requirements.txt pyproject.toml | .venv/pyvenv.cfg
-	$(BIN)/pip install --quiet --editable ".[dev,mlflow,wandb]"
+	$(BIN)/pip install --quiet --no-compile --editable ".[dev,mlflow,wandb]"
 	touch $@ .venv/app-installed

@@ -89,7 +89,7 @@ class Examples(torch.utils.data.Dataset[tuple[np.ndarray, ...]]):
         return (
             squash(leaf.photo, self.config.trunk.size),
             (255 * squash(leaf.photo, size)).round().astype(np.uint8),
-            np.stack([mask.resize((size, size)) for mask in (leaf.outline, leaf.lesions)]),
+            np.array([mask.resize((size, size)) for mask in (leaf.outline, leaf.lesions)]),
             np.array([example.knows_outline, example.knows_lesions], np.float32),
         )
 

@@ -10,7 +10,7 @@ from leafdemo.trainer.negatives import backdrop
 
 
 def flips(pixels: np.ndarray, rng: random.Random) -> np.ndarray:
-    return np.flip(pixels, [axis for axis in (-1, -2) if rng.random() < 0.2])
+    return np.flip(pixels, tuple(axis for axis in (-1, -2) if rng.random() < 0.2))
 
 
 def field(photo: Image.Image, rng: random.Random, scenery: Image.Image | None) -> Image.Image:
