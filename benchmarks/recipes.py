@@ -7,7 +7,7 @@ from leafdemo.evaluation.metrics import Score
 RUNS = (
     ("simplecnn-detection", "plantvillage", ""),
     ("simplecnn-symptom", "plantvillage", "--epochs 400 --augmentation flips"),
-    ("scratch-cnn", "plant_pathology_2021", "--size 96 --epochs 30"),
+    ("scratch-cnn", "plant_pathology_2021", "--size 96 --epochs 30 --optimiser adam --rate 0.0005"),
     ("resnet50-focal", "plant_pathology_2021", "--size 224 --epochs 1"),
     ("frozen-mobilenetv2", "dandelion", ""),
     ("frozen-resnet50", "dandelion", ""),
