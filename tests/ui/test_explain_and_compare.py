@@ -56,7 +56,7 @@ def test_compare_on_a_collection_leaves_out_training_photos(page, data, leaves, 
     press(page, "On a collection")
     bring(page, "compare", drawn.zipped(tmp_path / "set", tmp_path / "beans.zip"))
     press(page, "Score the models")
-    expect(page.locator("#scores")).to_contain_text("default was trained on 9 of these 18 photos")
+    expect(page.locator("#scores")).to_contain_text("Default was trained on 9 of these 18 photos")
     assert "default,all,health," in download(page, "Scores as CSV").read_text()
     expect(page.locator("#disagreements button").first).to_contain_text("Labelled")
     page.locator("#disagreements img").first.click()
