@@ -95,11 +95,11 @@ def _scores(visit: Visit, collection: Collection) -> Outcome[dict[str, Any]] | N
         dataset = uses.as_inspection(visit.store, collection.id).dataset
         networks = [visit.models.load(model.name) for model in models]
         evaluation = evaluate_models(networks, dataset, question[2] or None, progress)
-        evaluation = evaluation.titled([model.title for model in models])
+        titles = [model.title for model in models]
         with visit.store.writing() as db:
             ids = {photo.name: photo.id for photo in collections.matching(db, collection.id)}
             collections.put_result(
-                db, collection.id, "scores", source, kept := _kept(evaluation, ids)
+                db, collection.id, "scores", source, kept := _kept(evaluation, titles, ids)
             )
         return kept
 
@@ -108,7 +108,9 @@ def _scores(visit: Visit, collection: Collection) -> Outcome[dict[str, Any]] | N
     )
 
 
-def _kept(evaluation: Evaluation, ids: dict[str, str]) -> dict[str, Any]:
+def _kept(named: Evaluation, titles: list[str], ids: dict[str, str]) -> dict[str, Any]:
+    """The page shows the models' titles. Files keep their names, as on the command line."""
+    evaluation = named.titled(titles)
     disagreements = [
         {"photo": ids[sample.name], "truth": sample.labels, "said": said}
         for sample, said in evaluation.disagreements()
@@ -119,8 +121,8 @@ def _kept(evaluation: Evaluation, ids: dict[str, str]) -> dict[str, Any]:
         "conclusions": evaluation.conclusions(),
         "reliability": {card.model: card.reliability() for card in evaluation.cards},
         "disagreements": disagreements,
-        "scores.csv": evaluation.scores_csv(),
-        "answers.csv": evaluation.answers_csv(),
+        "scores.csv": named.scores_csv(),
+        "answers.csv": named.answers_csv(),
     }
 
 
