@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 # On Linux, PyPI's torch brings 4 GB of CUDA libraries. Without a driver they are never used.
 HAS_NO_USE_FOR_CUDA := $(shell test "$$(uname -s)" = Linux && ! command -v nvidia-smi >/dev/null && echo yes)
+TORCH_CPU_INDEX ?= https://download.pytorch.org/whl/cpu
 
 .PHONY: run test
 
@@ -15,11 +16,13 @@ test: .venv/dev-installed
 	$(BIN)/mypy
 	$(BIN)/pytest
 
+# torchvision imports only beside the torch that it was built with, so pip's settings, which may
+# add other sources, are switched off for this one step.
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
 ifeq ($(HAS_NO_USE_FOR_CUDA),yes)
-	$(BIN)/pip install --quiet --retries 1 --timeout 15 --constraint requirements.txt \
-		--index-url https://download.pytorch.org/whl/cpu torch torchvision \
+	PIP_CONFIG_FILE=/dev/null $(BIN)/pip --isolated install --quiet --retries 1 --timeout 15 \
+		--constraint requirements.txt --index-url $(TORCH_CPU_INDEX) torch torchvision \
 		|| echo "PyTorch's build for processors is out of reach, so the larger one is installed."
 endif
 
