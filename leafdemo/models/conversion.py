@@ -36,6 +36,7 @@ def export_onnx(
     path: Path,
     outputs: list[str] | None = None,
     dynamic_axes: dict[str, dict[int, str]] | None = None,
+    opset: int = 20,  # the first with GELU as one operator, which saves a tenth of SigLIP's time
 ) -> None:
     # Tracing takes 2 s where the dynamo exporter takes ten times that, on every first start. It is
     # deprecated, which is why requirements.txt caps torch. timm's size checks make it warn.
@@ -48,7 +49,7 @@ def export_onnx(
             input_names=INPUTS[: len(examples)],
             output_names=outputs,
             dynamic_axes=dynamic_axes,
-            opset_version=17,
+            opset_version=opset,
             dynamo=False,
         )
 

@@ -19,6 +19,7 @@ from leafdemo.models.siglip import ImageTower
 from leafdemo.models.tta import TILES, combine_views
 from leafdemo.system.files import replacing
 
+OPSET = 17  # which older runtimes, as on phones, can read
 OUTPUTS = ["labels", "p_not_leaf", "p_unhealthy", "symptoms", "likeness", "distance", "look_closer"]
 PREPROCESSING = (
     "Turn the photo upright, in sRGB. Resize all of it to size x size, bicubic with antialiasing. "
@@ -64,7 +65,8 @@ def export_model(model: Model, path: Path) -> None:
         )
     side = model.input_side
     with replacing(path) as draft:
-        export_onnx(_Whole(model), (probe(side),), draft, OUTPUTS, {"pixels": {0: "views"}})
+        axes = {"pixels": {0: "views"}}
+        export_onnx(_Whole(model), (probe(side),), draft, OUTPUTS, axes, OPSET)
         graph = onnx.load(draft)
         described = {
             "labels": list(model.config.labels),

@@ -30,10 +30,11 @@ def predict(model: Model, photos: Sequence[Image.Image]) -> Prediction:
         assert first.embedding is not None
         # One by one, here and below, so that no photo's rounding depends on its batch.
         similarity = np.concatenate([model.similarity(own[None]) for own in first.embedding])
-        rows = np.flatnonzero(needs_second_look(model, logits, similarity)).tolist()
-        for row, embedding in zip(rows, second.embed(pixels[rows]) if rows else (), strict=True):
-            logits[[row]], shares = second.blend(logits[[row]], similarity[[row]], embedding[None])
-            crops[row] = dict(zip(second.config.crops, shares[0].tolist(), strict=True))
+        if rows := np.flatnonzero(needs_second_look(model, logits, similarity)).tolist():
+            for row, embedding in zip(rows, second.embed(pixels[rows]), strict=True):
+                own = [row]
+                logits[own], shares = second.blend(logits[own], similarity[own], embedding[None])
+                crops[row] = dict(zip(second.config.crops, shares[0].tolist(), strict=True))
     else:
         for row in np.flatnonzero(needs_tiles(model, logits)).tolist():
             tiles = np.stack([model.prepare(tile) for tile in tta.tiles(photos[row])])

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from torch import Tensor, nn
 
 KEPT_FILES = 24  # most have 6 to 25 MB
-GRAPH_VERSION = 2  # raise it when a network's inputs or outputs change
+GRAPH_VERSION = 3  # raise it when the conversion, or a network's inputs or outputs, change
 CONVERSION_BYTES = 1500 * 2**20
 _DAMAGED = (
     failures.InvalidProtobuf,

@@ -112,7 +112,7 @@ class Trainer:
         own = self._own_part(batch) or batch[:1]  # every process must join the gradient exchange
         share = self.accelerator.num_processes / len(batch) if self._own_part(batch) else 0
         inputs = self.features.for_training(own, epoch).to(self.device)
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
+        with self._autocast():
             logits = self.top(inputs).float()
         losses = photo_losses(self.config.task, self.settings.loss, logits, self.targets[own])
         loss = (losses * self.weights[own]).sum() * share
@@ -140,9 +140,12 @@ class Trainer:
         batches = [own[start : start + size] for start in range(0, len(own), size)]
         weights = self.state.average or self.network.trained_state()
         top = partial(functional_call, self.network.top, weights)
-        results = gather_object(
-            [(b, top(self.features.plain(b).to(self.device)).cpu()) for b in batches]
-        )
+        results = []
+        for batch in batches:
+            inputs = self.features.plain(batch).to(self.device)
+            with self._autocast():
+                results.append((batch, top(inputs).float().cpu()))
+        results = gather_object(results)
         positions = [position for batch, _ in results for position in batch]
         logits = torch.cat([part for _, part in results])
         targets = self.targets[positions].cpu()
@@ -157,6 +160,9 @@ class Trainer:
         if self.accelerator.is_main_process:
             self.curves.validated(state.step, positions, logits, losses)
             self.trackers.log_new_points()
+
+    def _autocast(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16)
 
     def _set_training(self, training: bool) -> None:
         self.network.top.train(training)

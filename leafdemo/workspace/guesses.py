@@ -38,11 +38,17 @@ def guess_missing(store: Store, collection: str, model: Model, progress: Progres
     for done, pair in enumerate(zip(missing, results, strict=True), 1):
         unsaved.append(pair)
         if len(unsaved) == BATCH or done == len(missing):
-            with store.writing() as db:
-                for photo, result in unsaved:
-                    put(db, photo, model.identity, model.config, result)
+            save(store, model, unsaved)
             unsaved.clear()
             progress(done, len(missing))
+
+
+def save(
+    store: Store, model: Model, results: Iterable[tuple[Photo, Diagnosis | PhotoError]]
+) -> None:
+    with store.writing() as db:
+        for photo, result in results:
+            put(db, photo, model.identity, model.config, result)
 
 
 def put(
@@ -59,8 +65,10 @@ def put(
         [model, json.dumps(saved), photo.id],
     )
     if cursor.rowcount:  # else it has been deleted, or guessed, meanwhile
-        row = photo.collection, verdict_facet(model), verdict, photo.position
-        db.execute("INSERT INTO facets VALUES (?, ?, ?, ?)", row)
+        db.execute(
+            "INSERT INTO facets SELECT collection, ?, ?, position FROM photos WHERE id = ?",
+            [verdict_facet(model), verdict, photo.id],
+        )
 
 
 def of(

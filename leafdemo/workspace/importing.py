@@ -9,27 +9,34 @@ from itertools import count, islice
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
+from PIL import Image
+
 from leafdemo.data.dataset import MAX_PHOTOS, Dataset, DatasetError, Sample, Skipped
 from leafdemo.data.fingerprints import fingerprint
 from leafdemo.data.opening import HUB_PHOTOS, Opener
 from leafdemo.data.questions import LabelQuestion, NoLabelsError
+from leafdemo.diagnosis.answer import Diagnosis
+from leafdemo.diagnosis.pipeline import BATCH, diagnose_photos
 from leafdemo.errors import LeafdemoError
 from leafdemo.labels.reader import read_label
 from leafdemo.models.config import Frozen
+from leafdemo.models.model import Model
 from leafdemo.photos.formats import is_photo
-from leafdemo.photos.loading import THUMBNAIL_SIDE, PhotoError, fitted, load_photo
+from leafdemo.photos.loading import THUMBNAIL_SIDE, WORKING_SIDE, PhotoError, fitted, load_photo
 from leafdemo.photos.metadata import read_metadata
 from leafdemo.survey.places import DateQuestion, Place, places_of
 from leafdemo.system import archives
 from leafdemo.system.files import list_files, name_within, new_folder, remove
 from leafdemo.system.parallel import Progress, in_parallel
-from leafdemo.workspace import collections, photos
+from leafdemo.workspace import collections, guesses, photos
 from leafdemo.workspace.collections import Class
 from leafdemo.workspace.photos import Facts, Photo
 from leafdemo.workspace.store import Connection, WorkspaceError
 from leafdemo.workspace.workspace import Workspace
 
 SAVED_AT_ONCE = 64
+# A longer trip is brought in first, so that its diagnosis can be paused and its photos browsed.
+DIAGNOSED_ON_ARRIVAL = 500
 
 
 class Obstacle(Frozen):
@@ -74,9 +81,15 @@ def dismiss(workspace: Workspace, request: Import) -> None:
     remove(workspace.inbox(request.id))
 
 
-def carry_out(workspace: Workspace, request: Import, progress: Progress) -> None:
+def carry_out(
+    workspace: Workspace, request: Import, progress: Progress, model: Model | None = None
+) -> None:
+    """A `model` guesses at each photo while it is decoded anyway."""
     try:
-        _add(workspace, request, _read(workspace, request, progress), progress)
+        found = _read(workspace, request, progress)
+        if model and (len(found.files) > DIAGNOSED_ON_ARRIVAL or model.input_side > WORKING_SIDE):
+            model = None
+        _add(workspace, request, found, model, progress)
     except LabelQuestion as asked:
         obstacle = Obstacle(
             message=asked.question, field="label_column", choices=tuple(asked.choices)
@@ -182,7 +195,9 @@ def _link(source: Path, target: Path) -> None:
         shutil.copyfile(source, target)
 
 
-def _add(workspace: Workspace, request: Import, found: _Found, progress: Progress) -> None:
+def _add(
+    workspace: Workspace, request: Import, found: _Found, model: Model | None, progress: Progress
+) -> None:
     with workspace.store.reading() as db:
         if collections.get(db, request.collection).size + len(found.files) > MAX_PHOTOS:
             raise WorkspaceError("A collection holds at most {limit} photos.", limit=MAX_PHOTOS)
@@ -196,6 +211,7 @@ def _add(workspace: Workspace, request: Import, found: _Found, progress: Progres
     taken = {name: own.taken for name, own in metadata.items()}
     no_plots = {*readings, dataset.root.name} if dataset and not request.scouting else ()
     places = places_of(taken, request.date_order, no_plots)
+    diagnoses: dict[str, Diagnosis] = {}  # by photo id, until they are saved
 
     def described(name: str) -> Photo | Skipped:
         path = found.files[name]
@@ -207,26 +223,33 @@ def _add(workspace: Workspace, request: Import, found: _Found, progress: Progres
             stated=sample.stated,
         )
         try:
-            photo = _stored(
-                workspace, path, facts, owned=path.is_relative_to(workspace.inbox(request.id))
-            )
+            image = load_photo(path)
         except PhotoError as error:
             return Skipped(name, str(error))
+        owned = path.is_relative_to(workspace.inbox(request.id))
+        photo = _stored(workspace, path, image, facts, owned)
+        if model:
+            diagnoses[photo.id] = diagnose_photos(model, [image], severity=True)[0]
         return _placed(replace(photo, name=name, labels=sample.labels), request, places[name])
 
     results, done = in_parallel(described, found.files), 0
     left_out = (
         [s for s in dataset.skipped if not is_photo(dataset.root / s.file)] if dataset else []
     )
-    while batch := list(islice(results, SAVED_AT_ONCE)):
+    while batch := list(islice(results, BATCH if model else SAVED_AT_ONCE)):
         _save(workspace, request, [*batch, *left_out], readings)
+        if model:
+            guessed = [(p, diagnoses.pop(p.id)) for p in batch if isinstance(p, Photo)]
+            guesses.save(workspace.store, model, guessed)
         done, left_out = done + len(batch), []
         progress(done, len(found.files))
 
 
-def _stored(workspace: Workspace, path: Path, facts: Facts, owned: bool) -> Photo:
+def _stored(
+    workspace: Workspace, path: Path, image: Image.Image, facts: Facts, owned: bool
+) -> Photo:
     """Its files come before its row, so that no row is ever without them."""
-    image, photo_id = load_photo(path, THUMBNAIL_SIDE * 3 // 4), photos.new_id()
+    photo_id = photos.new_id()
     facts = replace(facts, fingerprint=fingerprint(image), size=image.info["full_size"])
     photo = Photo(photo_id, None, "", photos.owned_path(photo_id) if owned else path, facts)
     (workspace.folder / photos.FOLDER).mkdir(exist_ok=True)

@@ -22,7 +22,7 @@ def new_collection(workspace, name="trip"):
         return collections.create(db, name)
 
 
-def bring(workspace, collection, *files, **options):
+def bring(workspace, collection, *files, model=None, **options):
     """As the page uploads files, or else reads the `source` folder. Returns any obstacle."""
     kind = "upload" if files else "folder"
     request = importing.Import(id=photos.new_id(), collection=collection, kind=kind, **options)
@@ -31,7 +31,7 @@ def bring(workspace, collection, *files, **options):
         shutil.copy(file, sent)
     with workspace.store.writing() as db:
         importing.note(db, request)
-    importing.carry_out(workspace, request, no_progress)
+    importing.carry_out(workspace, request, no_progress, model)
     with workspace.store.reading() as db:
         return next((r.obstacle for r in importing.pending(db, collection)), None)
 

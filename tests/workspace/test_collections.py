@@ -74,6 +74,22 @@ def test_an_import_cut_short_goes_on_without_doubles(workspace, collection, tmp_
     assert len(photos_of(workspace, collection)) == 12
 
 
+def test_a_trip_is_diagnosed_as_it_arrives_just_as_it_would_be_later(
+    workspace, default_model, rusty, healthy, tmp_path
+):
+    Image.open(rusty).resize((1600, 1200)).save(large := tmp_path / "large.jpg")
+    (broken := tmp_path / "broken.jpg").write_bytes(b"")
+    early, late = (new_collection(workspace, name) for name in ("early", "late"))
+    bring(workspace, early, large, broken, healthy, scouting=True, model=default_model)
+    bring(workspace, late, large, broken, healthy, scouting=True)
+    guesses.guess_missing(workspace.store, late, default_model, no_progress)
+    on_arrival, later = (
+        uses.guessed(workspace.store, own, default_model.identity, default_model.config)
+        for own in (early, late)
+    )
+    assert len(on_arrival) == 2 and list(on_arrival.values()) == list(later.values())
+
+
 def test_a_doubtful_date_is_asked_about(workspace, collection, tmp_path):
     drawn.save(drawn.leaf(), tmp_path / "farm/north/03-04-2026/1.jpg")
     options = {"source": str(tmp_path / "farm"), "scouting": True}

@@ -52,8 +52,11 @@ def _progress_of(visit: Visit, request: Import) -> Outcome[bool]:
     if request.obstacle:
         return Outcome(problem=_(request.obstacle.message, **request.obstacle.values))
 
+    ready = visit.model().value if request.scouting else None
+
     def carry_out(progress: Progress) -> bool:
-        importing.carry_out(visit.workspace, request, progress)
+        model = visit.models.load(ready.name) if ready and ready.config.tells_health else None
+        importing.carry_out(visit.workspace, request, progress, model)
         visit.host.storage.recount(visit.workspace.folder)
         return True
 
