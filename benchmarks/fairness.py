@@ -25,7 +25,7 @@ def _diagnoses(server: Server) -> tuple[list[float], int]:
         assert "data-verdict" in drawn
         times.append(seconds)
         for _ in range(10):
-            peak = max(peak, server.process.memory_info().rss >> 20)
+            peak = max(peak, server.megabytes())
             time.sleep(0.1)
     return times, peak
 

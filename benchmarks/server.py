@@ -23,6 +23,14 @@ class Server(NamedTuple):
     folder: Path
     port: int
 
+    def megabytes(self) -> int:
+        """With its child processes."""
+        total = 0
+        for process in (self.process, *self.process.children(recursive=True)):
+            with suppress(psutil.NoSuchProcess):
+                total += process.memory_info().rss
+        return total >> 20
+
 
 @contextmanager
 def serving(

@@ -90,7 +90,7 @@ def browser() -> None:
                     "Network.emulateNetworkConditions", SLOW_LINK
                 )
                 note("The same at 2 Mbit/s", name, _upload(page, app, photos[0]))
-                print(f"{name}: {server.process.memory_info().rss >> 20} MB")
+                print(f"{name}: {server.megabytes()} MB")
             page.close()
     for title, seconds in results.items():
         report(title, seconds)
@@ -129,7 +129,7 @@ def http() -> None:
         crowds = race({name: partial(_together, own, photos) for name, own in clients.items()}, 2)
         report(f"{VISITORS} visitors at once", {n: s / (3 * VISITORS) for n, s in crowds.items()})
         for name, server in servers.items():
-            print(f"{name}: {server.process.memory_info().rss >> 20} MB")
+            print(f"{name}: {server.megabytes()} MB")
 
 
 def survey_tab(photos: list[Path]) -> float:
@@ -146,7 +146,7 @@ def survey_tab(photos: list[Path]) -> float:
         page.wait_for_selector("#survey-summary")
         seconds = time.perf_counter() - started
         saving, _ = timed(lambda: _saved(page))
-        megabytes = server.process.memory_info().rss >> 20
+        megabytes = server.megabytes()
         print(f"After {len(photos):,} photos: the report takes {saving:.1f} s; {megabytes} MB")
         return seconds
 

@@ -2,6 +2,7 @@
 
 import io
 import os
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -10,13 +11,15 @@ from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
 from leafdemo.errors import LeafdemoError
 from leafdemo.photos.formats import DAMAGE, MAX_PIXELS, decoding_bytes, open_image
-from leafdemo.system import memory
+from leafdemo.system import memory, processes
 
 MAX_BYTES = 200 * 2**20
 MIN_SIDE = 16
 # A 12-megapixel JPEG decodes straight to 500 x 375, four times faster than in full.
 WORKING_SIDE = 360
 THUMBNAIL_SIDE = 240
+# Pillow holds the interpreter's lock while it takes and frees so much, which stalls a whole server.
+APART_BYTES = 400 * 2**20
 _STRIP_PIXELS = 2**22
 _END_OF_JPEG = b"\xff\xd9"
 
@@ -46,7 +49,7 @@ def load_photo(source: PhotoSource, short_side: int = WORKING_SIDE) -> Image.Ima
         return _upright_rgb(source, source.size, short_side)
     try:
         with _opened(source) as file:
-            return _decode(file, short_side)
+            return _decode(file, source, short_side)
     except IsADirectoryError as error:
         raise PhotoError("not a photo: a folder, with no photos in it") from error
     except OSError as error:
@@ -72,25 +75,20 @@ def _opened(source: str | Path | bytes) -> BinaryIO:
     return io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb")
 
 
-def _decode(file: BinaryIO, short_side: int) -> Image.Image:
+def _decode(file: BinaryIO, source: str | Path | bytes, short_side: int) -> Image.Image:
     size = file.seek(0, os.SEEK_END)
     if size == 0:
         raise PhotoError("not a photo: the file is empty")
     if size > MAX_BYTES:
         raise PhotoError("too large: the limit is {limit} MB", limit=MAX_BYTES >> 20)
     try:
-        image: Image.Image = open_image(file)
-        full_size = image.size
+        image = open_image(file)
         if image.width * image.height > MAX_PIXELS:
             raise Image.DecompressionBombError
-        with memory.reserved(decoding_bytes(image)):
-            image = _loaded(image, file, short_side)
-            # Only JPEG has a draft; the TIFF decoder may have turned the picture upright by now.
-            size_before = image.size if image.format == "TIFF" else full_size
-            try:
-                return _upright_rgb(image, size_before, short_side)
-            finally:
-                image.close()
+        with memory.reserved(needed := decoding_bytes(image)):
+            if needed > APART_BYTES:
+                return processes.run_apart(partial(_reopened_pixels, source, short_side))
+            return _pixels(image, file, short_side)
     except Image.DecompressionBombError as error:
         limit = MAX_PIXELS // 10**6
         raise PhotoError("too large: the limit is {limit} megapixels", limit=limit) from error
@@ -101,6 +99,22 @@ def _decode(file: BinaryIO, short_side: int) -> Image.Image:
         ) from error
     except DAMAGE as error:
         raise PhotoError("damaged photo: the file is cut off or corrupt") from error
+
+
+def _reopened_pixels(source: str | Path | bytes, short_side: int) -> Image.Image:
+    with _opened(source) as file:
+        return _pixels(open_image(file), file, short_side)
+
+
+def _pixels(image: Image.Image, file: BinaryIO, short_side: int) -> Image.Image:
+    full_size = image.size
+    image = _loaded(image, file, short_side)
+    # Only JPEG has a draft; the TIFF decoder may have turned the picture upright by now.
+    size_before = image.size if image.format == "TIFF" else full_size
+    try:
+        return _upright_rgb(image, size_before, short_side)
+    finally:
+        image.close()
 
 
 def _loaded(image: Image.Image, file: BinaryIO, short_side: int) -> Image.Image:

@@ -6,6 +6,7 @@ is drawn, so an earlier photo's result is never shown, and work that no page ask
 
 import contextvars
 import logging
+import sys
 import threading
 import time
 from collections import Counter
@@ -28,6 +29,9 @@ ADDRESS_SHARE = 96  # a visitor's key costs nothing, so their network address co
 LANE_LENGTH = 400
 UNWANTED_SECONDS = 12
 KEPT_RESULTS, KEPT_SECONDS = 100, 1800
+# A request lets go of the interpreter's lock hundreds of times, and while a slow job runs Python
+# it waits this long to get it back, each time. The usual 5 ms add up to seconds.
+SWITCH_SECONDS = 0.0005
 
 
 class BusyError(LeafdemoError):
@@ -75,6 +79,7 @@ _ONCE = "once"
 
 class Jobs:
     def __init__(self) -> None:
+        sys.setswitchinterval(SWITCH_SECONDS)
         self._changed = threading.Condition()
         self._unfinished: dict[_Key, Job] = {}
         self._finished: TTLCache[_Key, Job] = TTLCache(KEPT_RESULTS, KEPT_SECONDS)

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-BUDGET_BYTES = 1800 * 2**20
+BUDGET_BYTES = 1500 * 2**20
 SMALL_BYTES = 200 * 2**20  # never waits: a phone's photo must not queue behind a poster
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 

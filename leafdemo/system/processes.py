@@ -8,11 +8,13 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from leafdemo.errors import LeafdemoError
 
 NICENESS = 15
+
+Result = TypeVar("Result")
 
 
 def start(module: str, *arguments: str, **options: Any) -> "subprocess.Popen[bytes]":
@@ -31,15 +33,28 @@ def detached() -> dict[str, Any]:
     return {"start_new_session": True}
 
 
-def run_apart(work: Callable[[], object]) -> None:
-    """In a new process, whose imports and memory go with it. `work` must pickle.
+def run_apart(work: Callable[[], Result]) -> Result:
+    """In a new process, whose imports and memory go with it. `work` and its result must pickle.
 
     `multiprocessing` would run a user's script a second time.
     """
-    child = start(__name__, stdin=subprocess.PIPE, stderr=subprocess.PIPE)
-    _, messages = child.communicate(pickle.dumps(work))
+    child = start(__name__, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    output, messages = child.communicate(pickle.dumps(work))
     if child.returncode:
         raise RuntimeError(messages.decode(errors="replace").strip().rpartition("\n")[2])
+    if isinstance(result := pickle.loads(output), LeafdemoError):
+        raise result
+    return result
+
+
+def _work_for_parent() -> None:
+    with os.fdopen(os.dup(1), "wb") as parent:
+        os.dup2(2, 1)  # what a library prints must not mix with the result
+        try:
+            result = pickle.load(sys.stdin.buffer)()
+        except LeafdemoError as error:
+            result = error
+        pickle.dump(result, parent)
 
 
 def yield_processor() -> None:
@@ -50,7 +65,4 @@ def yield_processor() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        pickle.load(sys.stdin.buffer)()
-    except LeafdemoError as error:
-        sys.exit(str(error))
+    _work_for_parent()

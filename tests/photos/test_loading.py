@@ -129,6 +129,17 @@ def test_fifty_megapixels_are_reduced(form):
     assert photo.info["full_size"] == (8700, 5800)
 
 
+def test_a_huge_photo_is_decoded_in_another_process_to_the_same_pixels(monkeypatch):
+    whole = encoded(UPRIGHT, "PNG")
+    usual = load_photo(whole)
+    monkeypatch.setattr(loading, "APART_BYTES", 0)
+    monkeypatch.setattr(loading, "_pixels", None)  # in this process
+    assert load_photo(whole) == usual
+    for cause, bad in {"cut off": whole[:-200], "too small": BAD_FILES["too small"]}.items():
+        with pytest.raises(PhotoError, match=cause):
+            load_photo(bad)
+
+
 def test_a_callers_image_is_left_alone():
     mine = UPRIGHT.copy()
     mine.info["note"] = "mine"
