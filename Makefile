@@ -1,8 +1,10 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 # On Linux, PyPI's torch brings 4 GB of CUDA libraries. Without a driver they are never used.
 HAS_NO_USE_FOR_CUDA := $(shell test "$$(uname -s)" = Linux && ! command -v nvidia-smi >/dev/null && echo yes)
 TORCH_CPU_INDEX ?= https://download.pytorch.org/whl/cpu
+# The test environment is compiled as it is used. Without bytecode each process starts twice as slowly.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test
 
@@ -14,7 +16,7 @@ test: .venv/dev-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # torchvision imports only beside the torch that it was built with, so pip's settings, which may
 # add other sources, are switched off for this one step.

@@ -51,7 +51,7 @@ def beans() -> None:
         record, started = scratch() / "checks", time.time()
         peer = [sys.executable, "-m", "benchmarks.plain_training", data() / "beans", record, seed]
         run_measured(peer)
-        checks = {
+        checks: dict[str, list[tuple[float, float]]] = {
             "leafdemo": [(point.time - ours.started, point.accuracy) for point in validated],
             "full fine-tune": [(at - started, right) for at, right in np.loadtxt(record, ndmin=2)],
         }

@@ -19,6 +19,11 @@ from leafdemo.system.parallel import Progress
 # Whoever waits for a download sets this to be told of its bytes; a terminal gets a bar anyway.
 download_progress: ContextVar[Progress | None] = ContextVar("download_progress", default=None)
 
+# A vast timeout is how people say "wait for ever", and past 24 days the client's socket overflows.
+_LONGEST_WAIT = 24 * 3600
+constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT)
+constants.HF_HUB_DOWNLOAD_TIMEOUT = min(constants.HF_HUB_DOWNLOAD_TIMEOUT, _LONGEST_WAIT)
+
 _STATUSES = {
     400: "it did not accept the request",
     401: "it is private or mistyped, or the token is not valid",

@@ -7,7 +7,7 @@ from hypothesis import settings
 
 from leafdemo import load_model
 from leafdemo.cli.main import main
-from leafdemo.system import machine
+from leafdemo.system import machine, processes
 from tests import drawn
 from tests.stand_in_hub import StandInHub
 
@@ -30,8 +30,14 @@ TINY_RECIPE = [
 def pytest_configure(config):
     scratch = tempfile.TemporaryDirectory()
     config.add_cleanup(scratch.cleanup)
-    for name in ("LEAFDEMO_HOME", "LEAFDEMO_CACHE", "GRADIO_TEMP_DIR"):
+    for name in ("LEAFDEMO_HOME", "GRADIO_TEMP_DIR"):
         os.environ[name] = str(Path(scratch.name, name.lower()))
+    if hasattr(config, "workerinput"):
+        # One worker's tests must not starve the other's server, whose slow jobs give way.
+        processes.yield_processor()
+    else:  # workers inherit these, and so convert each network only once
+        os.environ["LEAFDEMO_CACHE"] = str(Path(scratch.name, "cache"))
+        os.environ["OMP_WAIT_POLICY"] = "passive"
 
 
 @pytest.hookimpl(wrapper=True)

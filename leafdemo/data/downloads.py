@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 from pathlib import Path
-from typing import TypeVar
 
 from leafdemo.data.dataset import DatasetError
 from leafdemo.data.names import has_photo_suffix, split_named
@@ -20,7 +19,6 @@ from leafdemo.data.sampling import by_split, choose_rows, quotas, take_census
 from leafdemo.data.viewer import viewed
 from leafdemo.system.parallel import Progress, in_parallel
 
-Item = TypeVar("Item")
 Photo = tuple[bytes, tuple[str, ...]]  # with its classes
 
 CHOSEN_TABLE = "leafdemo-labels.csv"  # of photos that were copied one by one, with their labels
@@ -153,7 +151,9 @@ def _labelled_rows(data: ParquetSet) -> dict[tuple[RowGroup, int], tuple[str, ..
     return {}
 
 
-def _in_turn(items: list[Item], classes_of: Callable[[Item], tuple[str, ...]]) -> Iterator[Item]:
+def _in_turn[Item](
+    items: list[Item], classes_of: Callable[[Item], tuple[str, ...]]
+) -> Iterator[Item]:
     by_class = defaultdict(list)
     for item in items:
         by_class[classes_of(item)].append(item)

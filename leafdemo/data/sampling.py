@@ -3,12 +3,10 @@
 import random
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Mapping
-from typing import TypeVar
 
 from leafdemo.data.parquet import ParquetSet, RowGroup, Stratum
 from leafdemo.system.parallel import in_parallel
 
-Key = TypeVar("Key", bound=Hashable)
 Census = dict[RowGroup, list[Stratum]]  # the rows of each group whose labels are known
 
 FEWEST_IN_A_SPLIT = 3  # a smaller split is a placeholder, and a real one is drawn instead
@@ -16,7 +14,7 @@ _GROUPS_READ = 60  # of a split, for their labels: enough to learn how common ea
 _CLOSE_ENOUGH = 0.9  # the last few photos of a quota would each take a row group
 
 
-def quotas(counts: Mapping[Key, float], limit: int) -> dict[Key, int]:
+def quotas[Key: Hashable](counts: Mapping[Key, float], limit: int) -> dict[Key, int]:
     """Share a limit in proportion, with a few at least for each stratum."""
     share = min(1, limit / max(1, sum(counts.values())))
     return {key: min(round(n), max(FEWEST_IN_A_SPLIT, int(n * share))) for key, n in counts.items()}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -72,10 +72,9 @@ def diagnose_files(
 
 def load_batches(
     models: Sequence[Model], paths: Iterable[Path]
-) -> Iterator[list[Image.Image | PhotoError]]:
+) -> Iterator[Sequence[Image.Image | PhotoError]]:
     loaded = in_parallel(lambda path: try_loading(models, path), paths)
-    while batch := list(islice(loaded, BATCH)):
-        yield batch
+    return batched(loaded, BATCH)
 
 
 def try_loading(models: Sequence[Model], source: PhotoSource) -> Image.Image | PhotoError:

@@ -3,9 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Generic, TypeVar
-
-Meaning = TypeVar("Meaning")
 
 _LONGEST_PHRASE = 7  # in words
 _SHORTEST_PART = 3  # of a word that is taken apart, in letters
@@ -17,7 +14,7 @@ def words_of(name: str) -> list[str]:
     return re.findall(r"[^\W\d_]+", spaced.lower())
 
 
-class Phrases(Generic[Meaning]):
+class Phrases[Meaning]:
     def __init__(self, entries: Iterable[tuple[str, Meaning]]) -> None:
         """Of two entries for one phrase, the later counts."""
         self._meanings = {"".join(words_of(phrase)): meaning for phrase, meaning in entries}

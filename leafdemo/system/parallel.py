@@ -6,12 +6,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
-from typing import TypeVar
 
 from leafdemo.system import machine
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # Told how much is done out of how much. It may raise, which cancels the work.
 Progress = Callable[[int, int], None]
@@ -32,7 +28,9 @@ def has_one_core() -> bool:
     return getattr(_thread, "has_one_core", False)
 
 
-def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def in_parallel[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
     """Like `map`, in order. Unlike `Executor.map` it stays only a few items ahead."""
     items = iter(items)
     first = list(islice(items, 2))

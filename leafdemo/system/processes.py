@@ -8,13 +8,11 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from leafdemo.errors import LeafdemoError
 
 NICENESS = 15
-
-Result = TypeVar("Result")
 
 
 def start(module: str, *arguments: str, **options: Any) -> "subprocess.Popen[bytes]":
@@ -33,7 +31,7 @@ def detached() -> dict[str, Any]:
     return {"start_new_session": True}
 
 
-def run_apart(work: Callable[[], Result]) -> Result:
+def run_apart[Result](work: Callable[[], Result]) -> Result:
     """In a new process, whose imports and memory go with it. `work` and its result must pickle.
 
     `multiprocessing` would run a user's script a second time.

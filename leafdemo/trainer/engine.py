@@ -109,7 +109,9 @@ def finished_model(trainer: Trainer) -> SavedModel:
     tensors["seen"] = fingerprints.as_array([s.fingerprint for s in run.dataset.split("train")])
     changes: dict[str, object] = {"calibration": calibration}
     if trainer.state.start == "shipped":  # then it has seen that model's photos too
-        tensors["seen"] = np.concatenate([tensors["seen"], load_shipped(DEFAULT_MODEL).seen])
+        inherited = load_shipped(DEFAULT_MODEL).seen
+        assert inherited is not None
+        tensors["seen"] = np.concatenate([tensors["seen"], inherited])
         changes["trained_on"] = f"{config.trained_on}, on top of the default model"
     return SavedModel(run.name, config.model_copy(update=changes), tensors)
 

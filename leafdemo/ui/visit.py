@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from cachetools import TTLCache
 from PIL import Image
@@ -27,13 +27,12 @@ from leafdemo.workspace import current
 from leafdemo.workspace.models import Models
 from leafdemo.workspace.photos import Photo
 
-Value = TypeVar("Value")
 EVERYONE = Client("everyone", "server")  # for work that all visitors share
 KEPT_PICTURES = 150
 
 
 @dataclass(frozen=True)
-class Outcome(Generic[Value]):
+class Outcome[Value]:
     """Of some work: its value, or why there is none, or else how far it has come."""
 
     value: Value | None = None
@@ -125,7 +124,7 @@ class Visit:
         name, gone = self.current.model, self.current.model == HOSTED and not self.host.model
         return self.host.default_model if gone or not name else name
 
-    def compute(
+    def compute[Value](
         self,
         key: tuple[Hashable, ...],
         lane: Lane,

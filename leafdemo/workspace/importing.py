@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import count, islice
+from itertools import batched, count
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
@@ -236,7 +236,7 @@ def _add(
     left_out = (
         [s for s in dataset.skipped if not is_photo(dataset.root / s.file)] if dataset else []
     )
-    while batch := list(islice(results, BATCH if model else SAVED_AT_ONCE)):
+    for batch in batched(results, BATCH if model else SAVED_AT_ONCE):
         _save(workspace, request, [*batch, *left_out], readings)
         if model:
             guessed = [(p, diagnoses.pop(p.id)) for p in batch if isinstance(p, Photo)]

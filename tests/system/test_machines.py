@@ -1,5 +1,6 @@
 """Computers unlike ours."""
 
+import os
 import subprocess
 import sys
 import threading
@@ -50,6 +51,17 @@ def test_large_allocations_take_turns_and_small_ones_never_wait():
         with budget.reserved(memory.SMALL_BYTES):
             assert not entered.wait(0.1)
     assert entered.wait(30)
+
+
+def test_a_timeout_that_means_for_ever_still_downloads(stand_in, tmp_path):
+    (stand_in.repo("lab/model") / "config.json").write_text("{}")
+    own = {"HF_ENDPOINT": stand_in.url, "HF_HUB_CACHE": str(tmp_path / "downloads")}
+    own |= dict.fromkeys(["HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"], "9999999999")
+    script = "from leafdemo import hub; print(hub.download('lab/model', 'config.json').read_text())"
+    assert (
+        subprocess.check_output([sys.executable, "-c", script], env=os.environ | own).strip()
+        == b"{}"
+    )
 
 
 def test_importing_leaves_pillows_limit_alone():

@@ -7,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 from benchmarks.server import PUBLIC, serving
 from leafdemo.diagnosis.pipeline import warm_up
 
-PATIENCE = 60_000
+PATIENCE = 180_000
 expect.set_options(timeout=PATIENCE)
 
 

@@ -59,6 +59,7 @@ def listing(visit: Visit) -> Listing:
 
 def draw(visit: Visit, run: Run) -> str:
     status, points = run.status(), run.points()
+    visit.watching |= status.active  # even if it ends while it is being drawn
     values: dict[str, Any] = {
         "settings": None,
         "recipe": None,
