@@ -56,7 +56,7 @@ def photo_file(
     options: dict[str, Any] = {
         "jpg": {"quality": 90},
         "png": {"compress_level": 1},
-        "heic": {"quality": 50, "enc_params": {"preset": "ultrafast"}},
+        "heic": {"quality": 50, "tile_size": 512, "enc_params": {"preset": "ultrafast"}},
     }
     Image.fromarray((pixels + noise).clip(0, 255).astype(np.uint8)).save(path, **options[suffix])
     return path

@@ -2,6 +2,7 @@
 
 import random
 import time
+import traceback
 import zipfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -116,9 +117,9 @@ def crowd() -> None:
                 time.sleep(person.rng.uniform(0, 2 * PAUSE_SECONDS))
                 try:
                     done[person.act()] += 1
-                except Exception as error:
+                except Exception:
                     done["FAILED"] += 1
-                    print(f"{person.name}: {error!r}"[:300], flush=True)
+                    print(person.name, traceback.format_exc(limit=3)[-900:], flush=True)
 
         with ThreadPoolExecutor(VISITORS) as pool:
             visits = [pool.submit(visit, person) for person in people]
