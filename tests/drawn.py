@@ -31,3 +31,6 @@ def zipped(folder, archive):
         for path in sorted(folder.rglob("*")):
             file.write(path, path.relative_to(folder))
     return archive
+
+
+UNSEEN_RUST = leaf("rust", seed=999)

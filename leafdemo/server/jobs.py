@@ -66,6 +66,13 @@ class Job:
     def drop(self) -> None:
         self.patience = -1
 
+    def finish(self, result: Any = None, failure: Exception | None = None) -> None:
+        del self.work  # which holds its request, and through that other jobs and their pixels
+        if failure:
+            self.future.set_exception(failure)
+        else:
+            self.future.set_result(result)
+
     def report(self, done: int, total: int) -> None:
         if self.unwanted:
             raise DroppedError
@@ -128,7 +135,7 @@ class Jobs:
     def remember(self, client: Client, key: Key, result: Any) -> None:
         """What was computed anyway, on the way to something else."""
         job = Job(client, "quick", lambda _: result, None)
-        job.future.set_result(result)
+        job.finish(result)
         with self._changed:
             self._finished[client.visitor, key] = job
 
@@ -151,7 +158,7 @@ class Jobs:
         if job := self._unfinished.pop(own, None):
             job.drop()
             if not job.running:
-                job.future.set_exception(DroppedError())
+                job.finish(failure=DroppedError())
 
     def _admit(self, client: Client, lane: Lane) -> None:
         self._drop_unwanted()
@@ -212,10 +219,7 @@ class Jobs:
             logging.getLogger(__name__).exception("A job failed")
             failure = LeafdemoError(f"Something went wrong: {type(error).__name__}: {error}")
         with self._changed:
-            if failure:
-                job.future.set_exception(failure)
-            else:
-                job.future.set_result(result)
+            job.finish(result, failure)
             if self._unfinished.get(own) is job:
                 del self._unfinished[own]
                 if not isinstance(failure, DroppedError) and own[1][1] != _ONCE:

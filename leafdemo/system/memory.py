@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 BUDGET_BYTES = 1500 * 2**20
 SMALL_BYTES = 200 * 2**20  # never waits: a phone's photo must not queue behind a poster
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from malloc.h
 
 
 class Budget:
@@ -41,6 +41,12 @@ def hold() -> None:
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 2**25)
         ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 2**29)
+
+
+def share_heaps() -> None:
+    """glibc would give most threads a heap, each with a free end that `release` cannot reach."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 4)
 
 
 def release() -> None:

@@ -16,7 +16,7 @@ from leafdemo.server import network
 from leafdemo.server.gate import Gate
 from leafdemo.server.hosting import Host
 from leafdemo.server.jobs import Client
-from leafdemo.system import devices, machine
+from leafdemo.system import devices, machine, memory
 from leafdemo.system.language import LANGUAGES, N_, _, speaking
 from leafdemo.ui import endpoints, manual
 from leafdemo.ui.panels import about, compare, diagnose, editor, explain, header, survey, train
@@ -81,6 +81,7 @@ def launch(
     public: bool = False,
     model: str | None = None,
 ) -> None:
+    memory.share_heaps()
     usual = "0.0.0.0" if machine.on_space() else "127.0.0.1"
     address = address or os.environ.get("GRADIO_SERVER_NAME") or usual
     host = Host.at(address, public or share, model)

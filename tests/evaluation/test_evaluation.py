@@ -30,7 +30,9 @@ def test_metrics_agree_with_scikit_learn(seed):
     assert metrics.macro_f1(marks, claims) == pytest.approx(
         sklearn.f1_score(true, said, average="macro")
     )
-    expected = sklearn.precision_recall_fscore_support(true, said, labels=range(6), zero_division=0)
+    expected = sklearn.precision_recall_fscore_support(
+        true, said, labels=range(6), average=None, zero_division=0
+    )
     np.testing.assert_allclose(metrics.per_class(marks, claims), expected[:3])
     marks, claims = marks | (rng.random(marks.shape) < 0.2), rng.random(marks.shape) < 0.4
     assert metrics.mean_photo_f1(marks, claims) == pytest.approx(

@@ -1,4 +1,5 @@
 import threading
+import weakref
 
 import pytest
 
@@ -37,6 +38,20 @@ def test_fresh_keys_from_one_address_gain_nothing(blocked):
         for number in range(jobs.ADDRESS_SHARE):
             server.once(Client(str(number), GREEDY.address), "slow", lambda _: None)
     assert not server.once(OTHER, "slow", lambda _: None).future.done()
+
+
+def test_a_finished_job_keeps_nothing_of_the_request_that_made_it(blocked):
+    server, _ = blocked
+    ran, dropped = (threading.Event() for _ in range(2))
+    held = [weakref.ref(ran), weakref.ref(dropped)]
+    kept = [
+        server.need(OTHER, ("photo", "ran"), "quick", lambda _, own=ran: own.set()),
+        server.need(OTHER, ("photo", "dropped"), "slow", lambda _, own=dropped: own.set()),
+    ]
+    kept[0].future.result(30)
+    server.forget(OTHER.visitor, lambda key: key[1] == "dropped")
+    del ran, dropped
+    assert [reference() for reference in held] == [None, None]
 
 
 def test_work_that_no_page_asks_for_is_dropped(blocked):

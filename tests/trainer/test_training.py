@@ -1,5 +1,6 @@
+"""The loop and its runs: stopping, failing, resuming and tracking."""
+
 import errno
-import json
 import os
 import shutil
 import signal
@@ -9,38 +10,16 @@ from pathlib import Path
 
 import psutil
 import pytest
-import safetensors.torch
 import torch
 
-from leafdemo import LeafdemoError, diagnose, evaluate, load_model
-from leafdemo.data.inspection import inspect
-from leafdemo.data.opening import open_dataset
-from leafdemo.models.config import Architecture
-from leafdemo.models.networks import build_network
+from leafdemo import LeafdemoError, diagnose
 from leafdemo.trainer import engine, features, initialisation, loop
 from leafdemo.trainer.optimisers import update_average
-from leafdemo.trainer.planning import plan_run
 from leafdemo.trainer.processes import launch
-from leafdemo.trainer.recipes import settings_for
 from leafdemo.trainer.runs import Run
-from leafdemo.trainer.sharing import publish, zip_model
-from tests import drawn
 from tests.conftest import TINY_RECIPE
-from tests.stand_in_hub import TOKEN
+from tests.drawn import UNSEEN_RUST
 from tests.waiting import wait_until
-
-UNSEEN_RUST = drawn.leaf("rust", seed=999)
-
-
-@pytest.fixture
-def plan(leaves, tmp_path):
-    def planned(name="run", recipe="simplecnn-combined", folder=leaves, **changes):
-        changes = {"optimiser": "adam", "rate": 0.002, "batch": 8, "epochs": 4} | changes
-        return plan_run(
-            inspect(open_dataset(folder)), settings_for(recipe, **changes), tmp_path / name
-        )
-
-    return planned
 
 
 def validation_losses(run):
@@ -51,105 +30,12 @@ def weights(run):
     return torch.load(run.checkpoint)["network"]
 
 
-@pytest.mark.parametrize(("outputs", "count"), [(1, 267_489), (12, 268_908), (13, 269_037)])
-def test_simple_cnn_parameter_counts(outputs, count):
-    network = build_network(Architecture(kind="simple_cnn", size=32), outputs)
-    assert sum(weight.numel() for weight in network.parameters()) == count
-
-
-def test_a_run_ends_in_a_model_with_curves_scores_and_a_card(tiny_run, leaves):
-    run = Run.open(tiny_run)
-    assert run.status().state == "finished"
-    assert {point.split for point in run.points()} == {"train", "validation"}
-    assert diagnose(UNSEEN_RUST, tiny_run).symptom == "rust"
-    assert run.scores()["scores"]["all"]["accuracy"]["value"] == 1
-    assert "simplecnn-combined" in (tiny_run / "README.md").read_text()
-    assert evaluate(leaves, tiny_run).cards[0].trained_on == len(run.dataset.split("train"))
-
-
-@pytest.mark.parametrize(
-    ("recipe", "changes", "task", "labels"),
-    [
-        ("simplecnn-detection", {"epochs": 12}, "binary", ["healthy", "unhealthy"]),
-        ("simplecnn-symptom", {"balance": True}, "binary", ["rust", "spot"]),
-        ("simplecnn-two-stage", {"epochs": 12}, "two_stage", ["healthy", "rust", "spot"]),
-        (
-            "scratch-cnn",
-            {"size": 80, "epochs": 40, "rate": 5e-4},
-            "classes",
-            ["healthy", "rust", "spot"],
-        ),
-        (
-            "resnet50-focal",
-            {"size": 64, "backbone": "resnet18.a1_in1k", "rate": 1e-3, "epochs": 6},
-            "classes",
-            ["healthy", "rust", "spot"],
-        ),
-        ("frozen-mobilenetv2", {"size": 64}, "classes", ["healthy", "rust", "spot"]),
-        (
-            "frozen-vgg16",
-            {"size": 64},
-            "classes",
-            ["healthy", "rust", "spot"],
-        ),
-        (
-            "default",
-            {"size": 64, "backbone": "resnet18.a1_in1k"},
-            "classes",
-            ["healthy", "rust", "spot"],
-        ),
-    ],
-)
-def test_recipes_learn_and_load(plan, recipe, changes, task, labels):
-    run = plan(recipe=recipe, validation=0.2, **changes)
-    engine.train(run)
-    model = load_model(run.folder)
-    assert (model.config.task, list(model.config.labels)) == (task, labels)
-    assert run.scores()["scores"]["all"]["accuracy"]["value"] >= 0.8
-    assert sum(diagnose(UNSEEN_RUST, model).labels.values()) == pytest.approx(1)
-
-
-def test_the_default_recipe_picks_a_start_and_gives_evidence(plan, tmp_path):
-    run = plan(
-        recipe="default",
-        folder=drawn.class_folders(tmp_path / "few", 6),
-        epochs=1,
-        optimiser="adamw",
-    )
-    engine.train(run)
-    answer = diagnose(UNSEEN_RUST, run.folder)
-    assert (answer.top_answer, answer.evidence.shape) == ("rust", (16, 16))
-    assert (run.folder / "model.safetensors").stat().st_size < 12 * 2**20
-
-
 @pytest.mark.parametrize("depth", ["head", "all"])
 def test_a_transformer_trains_at_any_depth(plan, depth):
     run = plan(recipe="default", depth=depth, size=56, epochs=1, optimiser="adamw")
     engine.train(run)
     assert diagnose(UNSEEN_RUST, run.folder).top_answer == "rust"
     assert any("blocks" in name for name in weights(run)) == (depth == "all")
-
-
-def test_a_small_set_gets_more_epochs_unless_they_are_given(plan):
-    assert plan("chosen", "default", epochs=0).settings.epochs == 8
-    assert plan("given", "default", epochs=1).settings.epochs == 1
-
-
-def test_multi_label_and_classes_that_are_no_diseases(plan, leaves, tmp_path):
-    names = {"healthy": "plain", "rust": "plain orange", "spot": "dark"}
-    rows = [
-        f"{path.name},{names[path.parent.name].replace(' ', ';')}"
-        for path in leaves.glob("*/*.jpg")
-    ]
-    (tmp_path / "set").mkdir()
-    for path in leaves.glob("*/*.jpg"):
-        shutil.copy(path, tmp_path / "set")
-    (tmp_path / "set/labels.csv").write_text("\n".join(["file,labels", *rows]))
-    run = plan(recipe="default", folder=tmp_path / "set", network="simple_cnn", size=32, epochs=15)
-    engine.train(run)
-    answer = diagnose(UNSEEN_RUST, run.folder)
-    assert {name for name, p in answer.labels.items() if p > 0.5} == {"plain", "orange"}
-    assert answer.verdict is None
 
 
 def interrupt_at(monkeypatch, step, action):
@@ -323,62 +209,6 @@ def test_tracking_and_resuming_from_a_downloaded_checkpoint(
     assert [p.step for p in Run(downloaded).points() if p.split == "validation"] == [5, 10, 15, 20]
 
 
-def test_a_zipped_model_loads_again(tiny_run, tmp_path):
-    assert diagnose(UNSEEN_RUST, zip_model(tiny_run, tmp_path / "m.zip")) == diagnose(
-        UNSEEN_RUST, tiny_run
-    )
-
-
-def test_publishing_is_private_and_the_model_loads_by_its_id(tiny_run, stand_in, monkeypatch):
-    publish(tiny_run, "me/leaves", TOKEN)
-    assert {path.name for path in stand_in.repo("me/leaves").iterdir()} == {
-        "README.md",
-        "config.json",
-        "model.safetensors",
-    }
-    with pytest.raises(LeafdemoError, match="private"):
-        load_model("me/leaves")
-    monkeypatch.setenv("HF_TOKEN", TOKEN)
-    assert diagnose(UNSEEN_RUST, "me/leaves") == diagnose(UNSEEN_RUST, tiny_run)
-    stand_in.repo("me/open")
-    with pytest.raises(LeafdemoError, match="is public"):
-        publish(tiny_run, "me/open", TOKEN)
-
-
-def test_saved_tensors_are_half_precision_and_name_no_path(tiny_run, leaves):
-    tensors = safetensors.torch.load_file(tiny_run / "model.safetensors")
-    assert {value.dtype for name, value in tensors.items() if name.startswith("top.")} == {
-        torch.float16
-    }
-    assert json.loads((tiny_run / "config.json").read_text())["format_version"] == 2
-    assert (
-        str(leaves)
-        not in (tiny_run / "config.json").read_text() + (tiny_run / "README.md").read_text()
-    )
-
-
-def test_a_download_that_is_cut_short_is_named_and_the_next_try_works(
-    tiny_run, stand_in, monkeypatch
-):
-    publish(tiny_run, "me/cut", TOKEN, private=False)
-    stand_in.cutting = True
-    with monkeypatch.context() as patch, pytest.raises(LeafdemoError, match="try again"):
-        patch.setattr("time.sleep", lambda _: None)  # between the client's own retries
-        load_model("me/cut")
-    stand_in.cutting = False
-    assert diagnose(UNSEEN_RUST, "me/cut") == diagnose(UNSEEN_RUST, tiny_run)
-
-
-def test_a_setting_that_a_recipe_has_no_use_for_is_refused(cli, leaves):
-    status, _, messages = cli("train", leaves, *TINY_RECIPE, "--backbone", "resnet50.a1_in1k")
-    assert status == 1 and "no use for --backbone" in messages
-
-
-def test_a_set_with_no_healthy_class_is_warned_of_beforehand(cli, tmp_path):
-    folder = drawn.class_folders(tmp_path / "ill", 8, ["rust", "spot"])
-    assert "no health verdict" in cli("train", folder, "--plan-only", "--out", tmp_path / "run")[2]
-
-
 @pytest.mark.parametrize("file", ["checkpoint.pt", "run.json", "data.json"])
 def test_a_cut_off_file_of_a_run_is_named(cli, tiny_run, tmp_path, file):
     damaged = shutil.copytree(tiny_run, tmp_path / "run") / file
@@ -401,8 +231,3 @@ def test_a_resumed_run_keeps_the_backbone_that_it_began_with(plan, monkeypatch):
     monkeypatch.setattr(initialisation, "pin_backbone", lambda name: pytest.fail("pinned anew"))
     engine.train(run)
     assert run.status().state == "finished"
-
-
-def test_the_scratch_network_can_be_exported_at_any_size(cli, plan, tmp_path):
-    engine.train(run := plan(recipe="scratch-cnn", size=224, epochs=1))
-    assert cli("export", "--model", run.folder, "--out", tmp_path / "m.onnx")[0] == 0
