@@ -19,7 +19,7 @@ DIAGNOSES = 40
 
 def _diagnoses(server: Server) -> tuple[list[float], int]:
     """Seconds for each, and the server's peak megabytes meanwhile."""
-    visitor, times, peak = Visitor(server.url, address="192.0.2.1"), [], 0
+    visitor, times, peak = Visitor(server.url), [], 0
     for _ in range(DIAGNOSES):
         seconds, drawn = timed(lambda: visitor.show(photo_file()))
         assert "data-verdict" in drawn

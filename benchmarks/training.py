@@ -4,6 +4,7 @@ import os
 import random
 import statistics
 import sys
+import threading
 import time
 from itertools import pairwise
 from pathlib import Path
@@ -31,8 +32,10 @@ class Trained(NamedTuple):
     megabytes: float
 
 
-def train(dataset: Path, *options: object, cold: bool = False) -> Trained:
-    folder, started = scratch() / "run", time.time()
+def train(
+    dataset: Path, *options: object, cold: bool = False, folder: Path | None = None
+) -> Trained:
+    folder, started = folder or scratch() / "run", time.time()
     environment = os.environ | ({"LEAFDEMO_CACHE": str(scratch())} if cold else {})
     command = [sys.executable, "-m", "leafdemo", "train", dataset, "--out", folder, *options]
     return Trained(Run(folder), started, *run_measured(command, env=environment))
@@ -46,7 +49,9 @@ def beans() -> None:
     """From a cold cache and the bare backbone, as the default model knows these photos."""
     reached = []
     for seed in range(SEEDS):
-        ours = train(data() / "beans", "--start", "backbone", "--seed", seed, cold=True)
+        folder, options = scratch() / "run", ("--start", "backbone", "--seed", seed)
+        threading.Thread(target=_stop_at_goal, args=[Run(folder)], daemon=True).start()
+        ours = train(data() / "beans", *options, cold=True, folder=folder)
         validated = [point for point in ours.run.points() if point.split == "validation"]
         record, started = scratch() / "checks", time.time()
         peer = [sys.executable, "-m", "benchmarks.plain_training", data() / "beans", record, seed]
@@ -59,12 +64,19 @@ def beans() -> None:
             print(f"{name}: " + ", ".join(f"{right:.1%} at {at:.0f} s" for at, right in own))
         reached.append([_time_to_goal(own) for own in checks.values()])
         print(
-            f"Whole run: {ours.seconds:.0f} s, {ours.megabytes:.0f} MB, "
+            f"Stopped there, saved and scored: {ours.seconds:.0f} s, {ours.megabytes:.0f} MB, "
             f"test accuracy {accuracy_of(ours.run):.1%}",
             flush=True,
         )
     means = dict(zip(checks, np.mean(reached, 0).tolist(), strict=True))
     report("To 95% validation accuracy, or else to the last check", means)
+
+
+def _stop_at_goal(run: Run) -> None:
+    goal = plain_training.GOAL
+    while not any(p.split == "validation" and p.accuracy >= goal for p in run.points()):
+        time.sleep(1)
+    run.request_stop()
 
 
 def _time_to_goal(checks: list[tuple[float, float]]) -> float:
