@@ -52,7 +52,9 @@
 
   function show(panel, {html, busy}, restoring) {
     if (html !== null) leafdemo.morph(panel, html, restoring);
-    panel.classList.remove("stale", "replacing");
+    panel.classList.remove("stale");
+    // Until a new photo has arrived, each drawing is still of the earlier one.
+    if (!stateOf(panel).batch) panel.classList.remove("replacing");
     panel.ariaBusy = busy;
     countSelected();
     if (busy) stateOf(panel).timer = setTimeout(refresh, POLL_MILLISECONDS, panel, true);
@@ -113,6 +115,7 @@
     actionsUnderWay += !isSlow;
     const reply = await (isSlow ? turn.then(run) : (turn = turn.then(run)));
     actionsUnderWay -= !isSlow;
+    if (values.batch?.[0] === stateOf(panel).batch) stateOf(panel).batch = null;
     control.classList.remove("working");
     if (reply) say(reply.problem || reply.message, Boolean(reply.problem));
     if (reply?.show) toShow[reply.tab || panel.id] = reply.show;
@@ -169,7 +172,8 @@
       await Promise.all(Array.from({length: UPLOADS_AT_ONCE}, send));
     } catch (error) {
       next = files.length;
-      panel.classList.remove("replacing");
+      if (stateOf(panel).batch === batch) stateOf(panel).batch = null;
+      if (!stateOf(panel).batch) panel.classList.remove("replacing");
       return say(error.message, true);
     } finally {
       bar.dataset.count -= 1;
