@@ -1,6 +1,5 @@
-"""Derives from a torch module what runs on arrays: itself wrapped, or an 8-bit ONNX file."""
+"""Derives from a torch module what runs on arrays: itself wrapped, or an ONNX file."""
 
-import logging
 import warnings
 from pathlib import Path
 
@@ -9,11 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from leafdemo.models.sessions import INPUTS, Runner, open_session
-from leafdemo.system import devices, machine
-
-# One scale serves a layer's whole input, so a few huge values would erase all the others.
-WIDEST_RANGE = 200  # in standard deviations of the ordinary values
+from leafdemo.models.sessions import INPUTS, Runner
+from leafdemo.system import devices
 
 
 def on_arrays(module: nn.Module, device: str) -> Runner:
@@ -52,40 +48,6 @@ def export_onnx(
             opset_version=opset,
             dynamo=False,
         )
-
-
-def quantise(path: Path, examples: tuple[Tensor, ...]) -> None:
-    """Rewrites a file with its matrix products in 8 bits."""
-    from onnxruntime.quantization import quantize_dynamic
-
-    logging.disable(logging.WARNING)  # advice meant for developers, on the root logger
-    try:
-        quantize_dynamic(
-            path,
-            path,
-            op_types_to_quantize=["MatMul"],
-            nodes_to_exclude=_fragile_products(path, examples[0]),
-            per_channel=True,
-            reduce_range=True,  # full-range products overflow on AVX2
-            extra_options={"MatMulConstBOnly": True},
-        )
-    finally:
-        logging.disable(logging.NOTSET)
-
-
-def _fragile_products(path: Path, example: Tensor) -> list[str]:
-    """The matrix products that must stay in float32. DINOv2 has one, where its registers fire."""
-    import onnx
-
-    model = onnx.load(path)
-    weights = {tensor.name for tensor in model.graph.initializer}
-    products = [n for n in model.graph.node if n.op_type == "MatMul" and n.input[1] in weights]
-    names = sorted({node.input[0] for node in products})
-    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
-    session = open_session(model.SerializeToString(), machine.cores())
-    inputs = dict(zip(names, session.run(names, {"pixels": example.numpy()}), strict=True))
-    ranges = {name: np.ptp(x) / np.median(x.std(axis=-1)) for name, x in inputs.items()}
-    return [node.name for node in products if ranges[node.input[0]] > WIDEST_RANGE]
 
 
 def probe(size: int = 224) -> Tensor:

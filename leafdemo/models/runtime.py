@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from torch import Tensor, nn
 
 KEPT_FILES = 24  # most have 6 to 25 MB
-GRAPH_VERSION = 3  # raise it when the conversion, or a network's inputs or outputs, change
+GRAPH_VERSION = 4  # raise it when the conversion, or a network's inputs or outputs, change
 CONVERSION_BYTES = 1500 * 2**20
 _DAMAGED = (
     failures.InvalidProtobuf,
@@ -55,13 +55,14 @@ class Part(ABC):
         """The module, and an example of its inputs."""
 
     def convert(self, path: Path) -> None:
-        from leafdemo.models.conversion import export_onnx, quantise
+        from leafdemo.models.conversion import export_onnx
+        from leafdemo.models.quantisation import quantise
 
         module, examples = self.build()
         with replacing(path) as draft:
             export_onnx(module, examples, draft)
             if self.eight_bit:
-                quantise(draft, examples)
+                quantise(draft)
 
 
 class Runtime:
