@@ -26,6 +26,7 @@ from leafdemo.system.files import replacing
 SAM = "facebook/sam2.1-hiera-tiny"
 SIDE = 512  # half of SAM's own: the photos have no more, and it is four times as fast
 MASK_SIDE = 256
+MASKS_FOLDER = "leaf-masks"  # beside the runs, which share it
 PROMPTS = ((0.5, 0.5), (0.36, 0.36), (0.64, 0.36), (0.36, 0.64), (0.64, 0.64))
 HEALTHY_PHOTOS, DISEASED_PHOTOS = 24, 7  # of each class in each source
 

@@ -20,7 +20,7 @@ from leafdemo.models.lesions import LesionConfig
 from leafdemo.system import machine, memory
 from leafdemo.system.files import new_folder, replacing, write_text
 from leafdemo.trainer.settings import DEFAULT_BACKBONE
-from training.leaf_masks import make_masks, photos_to_mask
+from training.leaf_masks import MASKS_FOLDER, make_masks, photos_to_mask
 from training.lesion_photos import Examples, masked_photos
 
 EXAMPLES, EPOCHS, BATCH = 8000, 7, 8
@@ -34,7 +34,7 @@ def train(dataset: Dataset, folder: Path) -> None:
     )
     config = LesionConfig(trunk=trunk)
     if not (cache := folder / "examples").exists():
-        masks = folder.parent / "leaf-masks"
+        masks = folder.parent / MASKS_FOLDER
         unoutlined = [p.photo for p in masked_photos(dataset.root, "train") if not p.has_leaf]
         make_masks([*unoutlined, *photos_to_mask(dataset)], dataset.root, masks)
         with new_folder(cache) as draft:

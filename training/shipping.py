@@ -21,7 +21,7 @@ from leafdemo.trainer.recipes import settings_for
 from leafdemo.trainer.runs import Run
 from training import lesions, scores
 from training.composites import with_composites
-from training.leaf_masks import make_masks, photos_to_mask
+from training.leaf_masks import MASKS_FOLDER, make_masks, photos_to_mask
 from training.second_look import with_second_look
 
 
@@ -51,7 +51,7 @@ def start(name: str, folder: Path) -> Run:
     inspection = inspect(open_dataset(data_folder() / photos))
     dataset, settings = plan(inspection, settings_for(recipe))
     if name == shipped.DEFAULT_MODEL:
-        masks = folder.parent / "leaf-masks"
+        masks = folder.parent / MASKS_FOLDER
         make_masks(photos_to_mask(inspection.dataset), dataset.root, masks)
         dataset = with_composites(dataset, masks, folder.parent / "composites")
     return Run.create(folder, dataset, settings)

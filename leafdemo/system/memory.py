@@ -38,18 +38,20 @@ reserved = Budget(BUDGET_BYTES).reserved
 
 def hold() -> None:
     """glibc would hand each step's large tensors back to the system, and fault them in again."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 2**25)
-        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 2**29)
+    _tell_glibc("mallopt", _M_MMAP_THRESHOLD, 2**25)
+    _tell_glibc("mallopt", _M_TRIM_THRESHOLD, 2**29)
 
 
 def share_heaps() -> None:
     """glibc would give most threads a heap, each with a free end that `release` cannot reach."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 4)
+    _tell_glibc("mallopt", _M_ARENA_MAX, 4)
 
 
 def release() -> None:
     """glibc keeps what each thread has freed, so a server would grow with every heatmap."""
+    _tell_glibc("malloc_trim", 0)
+
+
+def _tell_glibc(function: str, *arguments: int) -> None:
     if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
+        ctypes.CDLL(None)[function](*arguments)

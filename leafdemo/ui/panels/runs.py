@@ -45,8 +45,7 @@ def chosen_run(visit: Visit) -> Run | None:
 
 
 def listing(visit: Visit) -> Listing:
-    runs = [(run, run.status()) for run in visit.workspace.runs()]
-    visit.watching |= any(status.active for _, status in runs)
+    runs = [(run, _watched_status(visit, run)) for run in visit.workspace.runs()]
     lines = [_line(run.name, run.points(), "validation", "accuracy") for run, _ in runs[:OVERLAID]]
     lines = [line for line in lines if line.points]
     overlay = (
@@ -58,8 +57,7 @@ def listing(visit: Visit) -> Listing:
 
 
 def draw(visit: Visit, run: Run) -> str:
-    status, points = run.status(), run.points()
-    visit.watching |= status.active  # even if it ends while it is being drawn
+    status, points = _watched_status(visit, run), run.points()
     values: dict[str, Any] = {
         "settings": None,
         "recipe": None,
@@ -76,6 +74,13 @@ def draw(visit: Visit, run: Run) -> str:
         values["damage"] = str(error)
     last = next((point for point in reversed(points) if point.split == "validation"), None)
     return render("run", visit, run=run, status=status, last=last, runs=listing(visit), **values)
+
+
+def _watched_status(visit: Visit, run: Run) -> Status:
+    """A run that is shown as active is drawn again, even if it ends during this drawing."""
+    status = run.status()
+    visit.watching |= status.active
+    return status
 
 
 def _line(name: str, points: list[Point], split: str, curve: str) -> charts.Line:
