@@ -62,6 +62,25 @@ def test_a_plant_of_several_leaves_is_not_replaced_unasked(page, rusty, healthy)
     expect(page.locator("#leaves button")).to_have_count(2)
 
 
+def test_an_earlier_answer_stays_covered_until_an_upload_ends(page, rusty, healthy):
+    diagnose(page, rusty)
+    verdict, held = page.locator("#answer .verdict h2"), []
+    page.route("**/app/uploads/**", lambda route: held.append(route))
+    with page.expect_request("**/app/uploads/**"):
+        page.set_input_files("#diagnose-photo", healthy)
+    page.evaluate(
+        """() => {
+            document.querySelector("#diagnose").ariaBusy = "true";
+            document.dispatchEvent(new Event("visibilitychange"));
+        }"""
+    )
+    expect(page.locator("#diagnose")).to_have_attribute("aria-busy", "false")  # drawn again
+    assert verdict.is_hidden()
+    held.pop().abort()
+    expect(verdict).to_be_visible()
+    expect(verdict).to_have_text("Unhealthy: rust")
+
+
 def test_a_correction_lands_on_the_photo_that_is_shown_despite_latency(page, trip):
     bring(page, "survey", trip)
     press(page, "Browse and correct")

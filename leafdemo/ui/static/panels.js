@@ -50,11 +50,19 @@
     return fetch(address(`panels/${panel.id}`), {method: "POST", headers, body: JSON.stringify(request)});
   }
 
+  // Until a new photo has arrived, each drawing is still of the earlier one.
+  function coverWhileReplacing(panel) {
+    panel.classList.toggle("replacing", Boolean(stateOf(panel).batch));
+  }
+
+  function endUpload(panel, batch) {
+    if (stateOf(panel).batch === batch) stateOf(panel).batch = null;
+  }
+
   function show(panel, {html, busy}, restoring) {
     if (html !== null) leafdemo.morph(panel, html, restoring);
     panel.classList.remove("stale");
-    // Until a new photo has arrived, each drawing is still of the earlier one.
-    if (!stateOf(panel).batch) panel.classList.remove("replacing");
+    coverWhileReplacing(panel);
     panel.ariaBusy = busy;
     countSelected();
     if (busy) stateOf(panel).timer = setTimeout(refresh, POLL_MILLISECONDS, panel, true);
@@ -115,7 +123,7 @@
     actionsUnderWay += !isSlow;
     const reply = await (isSlow ? turn.then(run) : (turn = turn.then(run)));
     actionsUnderWay -= !isSlow;
-    if (values.batch?.[0] === stateOf(panel).batch) stateOf(panel).batch = null;
+    endUpload(panel, values.batch?.[0]);
     control.classList.remove("working");
     if (reply) say(reply.problem || reply.message, Boolean(reply.problem));
     if (reply?.show) toShow[reply.tab || panel.id] = reply.show;
@@ -152,10 +160,9 @@
     const bar = document.querySelector("#uploading");
     let next = 0, done = 0;
     if (!files.length || (input.dataset.confirm && !confirm(input.dataset.confirm))) return;
-    if (isCurrentPhoto && !values.same_plant) {
-      stateOf(panel).batch = batch;
-      panel.classList.add("replacing");
-    }
+    const replaces = isCurrentPhoto && !values.same_plant;
+    if (replaces) stateOf(panel).batch = batch;
+    coverWhileReplacing(panel);
     const send = async () => {
       while (next < files.length) {
         const number = next++, file = files[number];
@@ -172,13 +179,13 @@
       await Promise.all(Array.from({length: UPLOADS_AT_ONCE}, send));
     } catch (error) {
       next = files.length;
-      if (stateOf(panel).batch === batch) stateOf(panel).batch = null;
-      if (!stateOf(panel).batch) panel.classList.remove("replacing");
+      endUpload(panel, batch);
+      coverWhileReplacing(panel);
       return say(error.message, true);
     } finally {
       bar.dataset.count -= 1;
     }
-    const isOvertaken = isCurrentPhoto && !values.same_plant && stateOf(panel).batch !== batch;
+    const isOvertaken = replaces && stateOf(panel).batch !== batch;
     if (!isOvertaken) await act(panel, {dataset: {do: input.dataset.do}, type: "file", classList: input.classList}, values);
   }
 
