@@ -2,7 +2,7 @@
 (() => {
   const WORKING_SIDE = 360;  // as in photos/loading.py
   const SMALL_ENOUGH = 500_000;
-  const FAST_MEGABITS = 5;
+  const LOOPBACK_MILLISECONDS = 30;  // for the 20 kB of a style sheet
 
   // Browser and server both decode with libjpeg, so at the same scale they get the same pixels.
   // Those travel losslessly, at a tenth of the bytes, and the answer stays as it would have been.
@@ -41,10 +41,16 @@
     return context.getImageData(0, 0, 16, 16).data.every((value, at) => value === drawn[at]);
   }
 
+  // Then sending the whole file is quicker than reducing it. The link is timed, as "localhost" may be a
+  // forwarded port, and `navigator.connection` tells only of the way to the internet.
+  async function serverIsOnThisComputer() {
+    if (!["localhost", "127.0.0.1", "[::1]"].includes(location.hostname)) return false;
+    const options = {cache: "no-store", signal: AbortSignal.timeout(LOOPBACK_MILLISECONDS)};
+    return fetch("theme.css", options).then((response) => response.arrayBuffer()).then(() => true, () => false);
+  }
+
   leafdemo.lightened = async (file) => {
-    const isHere = ["localhost", "127.0.0.1", "[::1]"].includes(location.hostname);
-    const isQuickerWhole = isHere && (navigator.connection?.downlink ?? Infinity) >= FAST_MEGABITS;
-    if (file.type !== "image/jpeg" || file.size <= SMALL_ENOUGH || isQuickerWhole) return file;
+    if (file.type !== "image/jpeg" || file.size <= SMALL_ENOUGH || await serverIsOnThisComputer()) return file;
     try {
       // A browser would show what there is of a cut-off file, where the server names the fault.
       const tail = new Uint8Array(await file.slice(-2).arrayBuffer());
