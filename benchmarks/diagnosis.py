@@ -104,19 +104,22 @@ def long_trip() -> None:
 
 
 def quantisation() -> None:
-    """Both looks in 8 bits against float32 torch, on other photographers' photos."""
+    """The model as it runs against float32 torch, on other photographers' photos."""
     model, dataset = leafdemo.load_model(), open_dataset(data() / "outside")
     assert isinstance(model, SavedModel) and model.second_look
     exact = SavedModel("float32", model.config, model.tensors)
     assert exact.second_look is not None
     whole = model.build_network()
     exact.trunk, exact.top = (on_arrays(half, "cpu") for half in (whole.trunk, whole.reading_top()))
+    exact.is_quantised = False
     exact.second_look.tower = on_arrays(ImageTower(model.second_look.config.backbone), "cpu")
     cards = evaluate_models([model, exact], dataset, "test").cards
     for card in cards:
         print(card.model, *(f"{n} {card.scores['all'][n]}" for n in ("health", "diagnosis")))
-    pairs = zip(*(card.answers for card in cards), strict=True)
-    print(f"Same top answer: {np.mean([a.top_answer == b.top_answer for a, b in pairs]):.1%}")
+    pairs = list(zip(*(card.answers for card in cards), strict=True))
+    for name in ("top_answer", "verdict"):
+        same = np.mean([getattr(a, name) == getattr(b, name) for a, b in pairs])
+        print(f"Same {name}: {same:.1%} of {len(pairs)}")
 
 
 PARTS = (one_photo, many_photos, long_trip, quantisation)

@@ -31,8 +31,11 @@ def warm_up(model: Model) -> None:
     """Do now whatever downloading and converting a photo could have to wait for."""
     if not model.is_warm:
         blank = Image.new("RGB", (64, 64))
+        pixels = model.prepare(blank)[None]
         if model.second_look:
-            model.second_look.embed(model.prepare(blank)[None])
+            model.second_look.embed(pixels)
+        if model.is_quantised:
+            model.run(pixels, exact=True)
         diagnose_photos(model, [blank])
         model.is_warm = True
 

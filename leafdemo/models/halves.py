@@ -57,11 +57,11 @@ class Top(Part):
         return network.reading_top(), (network.trunk(probe(self.architecture.size)),)
 
 
-def trunk_runner(architecture: Architecture, device: str) -> Runner:
+def trunk_runner(architecture: Architecture, device: str, exact: bool = False) -> Runner:
     """Training and diagnosis share it, so that both see the same rounding."""
     if architecture.depth == "all" or (architecture.kind, architecture.depth) == (
         "pooled",
         "blocks",
     ):
         return lambda pixels: [pixels]
-    return runtime_of(Trunk(architecture), device, onnx=architecture.kind == "evidence")
+    return runtime_of(Trunk(architecture), device, architecture.kind == "evidence", exact)

@@ -33,7 +33,7 @@ class LesionConfig(Frozen):
 class _Network(Part):
     state: dict[str, np.ndarray]
     size: int
-    eight_bit = False
+    precisions = ("float32",)
 
     @cached_property
     def identity(self) -> str:

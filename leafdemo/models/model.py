@@ -33,6 +33,11 @@ class Output:
     pooled: np.ndarray | None = None  # [photo, width], the patches under their attention
     tokens: np.ndarray | None = None  # what the frozen trunk passed to the top
 
+    def replace_rows(self, rows: list[int], other: "Output") -> None:
+        for own, new in zip(vars(self).values(), vars(other).values(), strict=True):
+            if own is not None:
+                own[rows] = new
+
 
 class Model(ABC):
     """Safe to share between threads. Its network is built on first use."""
@@ -47,7 +52,7 @@ class Model(ABC):
         self.second_look: SecondLookNetwork | None = None
         self.seen: np.ndarray | None = None  # fingerprints of the training photos
         self._network: nn.Module | None = None
-        self.is_warm = False
+        self.is_warm = self.is_quantised = False
         self._building = threading.RLock()
 
     @abstractmethod
@@ -85,7 +90,8 @@ class Model(ABC):
         """The part of a photo of this size that `prepare` keeps."""
         return WHOLE_PHOTO
 
-    def run(self, pixels: np.ndarray) -> Output:
+    def run(self, pixels: np.ndarray, exact: bool = False) -> Output:
+        """`exact` asks a quantised model for float32."""
         from leafdemo.models.conversion import on_arrays
 
         return Output(*on_arrays(self.network, self.device)(pixels))

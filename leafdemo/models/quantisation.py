@@ -5,6 +5,7 @@ erase the rest. ONNX Runtime's own quantiser leaves them so, and strays over twi
 """
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -12,7 +13,7 @@ from onnx import NodeProto, TensorProto, numpy_helper
 from scipy.linalg import hadamard
 
 NARROWEST = 192  # a head's products are narrower: they cost little, and their rounding tells most
-MIXED_CHANNELS = 16
+MIXED_CHANNELS = 32
 _ROTATION = (hadamard(MIXED_CHANNELS) / MIXED_CHANNELS**0.5).astype(np.float32)
 _TINY = np.array(1e-12, np.float32)
 
@@ -30,17 +31,17 @@ class _Steps:
         self.constants.append(numpy_helper.from_array(value, name))
         return name
 
-    def several(self, count: int, operator: str, *inputs: str, **attributes: int) -> list[str]:
+    def several(self, count: int, operator: str, *inputs: str, **attributes: Any) -> list[str]:
         outputs = [f"{self._prefix}/{operator}{len(self.nodes)}.{n}" for n in range(count)]
         self.nodes.append(onnx.helper.make_node(operator, inputs, outputs, **attributes))
         return outputs
 
-    def __call__(self, operator: str, *inputs: str, **attributes: int) -> str:
+    def __call__(self, operator: str, *inputs: str, **attributes: Any) -> str:
         return self.several(1, operator, *inputs, **attributes)[0]
 
 
-def quantise(path: Path) -> None:
-    model = onnx.load(path)
+def quantise(source: Path, target: Path) -> None:
+    model = onnx.load(source)
     constants = {tensor.name: tensor for tensor in model.graph.initializer}
     nodes = []
     for node in model.graph.node:
@@ -57,7 +58,7 @@ def quantise(path: Path) -> None:
     kept = [tensor for name, tensor in constants.items() if name in used]
     graph = onnx.helper.make_graph(nodes, "int8", model.graph.input, model.graph.output, kept)
     versions = {"opset_imports": model.opset_import, "ir_version": model.ir_version}
-    onnx.save(onnx.helper.make_model(graph, **versions), path)
+    onnx.save(onnx.helper.make_model(graph, **versions), target)
 
 
 def _is_wide(channels: int) -> bool:
@@ -66,12 +67,11 @@ def _is_wide(channels: int) -> bool:
 
 def _product(step: _Steps, tokens: str, weight: np.ndarray) -> str:
     before, after = weight.shape
-    if before != after:  # a square product gains too little to pay for this
-        # Rotating both sides alike spreads a huge channel over its neighbours.
-        groups = step("Reshape", tokens, step.constant(np.array([-1, MIXED_CHANNELS])))
-        rotated = step("MatMul", groups, step.constant(_ROTATION))
-        tokens = step("Reshape", rotated, step("Shape", tokens))
-        weight = (_ROTATION @ weight.reshape(-1, MIXED_CHANNELS, after)).reshape(before, after)
+    # Rotating both sides alike spreads a huge channel over its neighbours.
+    groups = step("Reshape", tokens, step.constant(np.array([-1, MIXED_CHANNELS])))
+    rotated = step("MatMul", groups, step.constant(_ROTATION))
+    tokens = step("Reshape", rotated, step("Shape", tokens))
+    weight = (_ROTATION @ weight.reshape(-1, MIXED_CHANNELS, after)).reshape(before, after)
     if before <= after:
         return _rounded_product(step, tokens, weight)
     # Behind the GELU a few tokens dwarf the others, so each gets its own scale.

@@ -53,6 +53,9 @@ class SavedModel(Model):
         self.trunk = trunk_runner(self.architecture, self.device)
         self._top_part = Top(self.architecture, config.outputs, self.trained_state)
         self.top: Runner = runtime_of(self._top_part, self.device, onnx=self.has_evidence)
+        self.is_quantised = self.has_evidence and self.device == "cpu"
+        self._exact_trunk = trunk_runner(self.architecture, self.device, exact=True)
+        self._exact_top = runtime_of(self._top_part, self.device, self.has_evidence, exact=True)
 
     @classmethod
     def load(cls, folder: Path, name: str, fields: dict[str, Any]) -> "SavedModel":
@@ -80,7 +83,8 @@ class SavedModel(Model):
 
     def forget_conversion(self) -> None:
         """The cache holds a copy of the trained weights."""
-        cache_path(self._top_part).unlink(missing_ok=True)
+        for precision in self._top_part.precisions:
+            cache_path(self._top_part, precision).unlink(missing_ok=True)
 
     @property
     def trained_state(self) -> dict[str, np.ndarray]:
@@ -107,9 +111,10 @@ class SavedModel(Model):
     def prepare(self, photo: Image.Image) -> np.ndarray:
         return squash(photo, self.input_side)
 
-    def run(self, pixels: np.ndarray) -> Output:
-        features = self.trunk(pixels)[0]
-        output = Output(*self.top(features))
+    def run(self, pixels: np.ndarray, exact: bool = False) -> Output:
+        trunk, top = (self._exact_trunk, self._exact_top) if exact else (self.trunk, self.top)
+        features = trunk(pixels)[0]
+        output = Output(*top(features))
         return replace(output, tokens=features) if self.has_evidence else output
 
     def build_network(self) -> "Network":

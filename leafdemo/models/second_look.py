@@ -27,6 +27,7 @@ _FLOOR = 1e-12
 @dataclass
 class Siglip(Part):
     backbone: Backbone
+    precisions = ("int8",)  # its rounding is slight, and float32 would take 370 MB
 
     @property
     def identity(self) -> str:

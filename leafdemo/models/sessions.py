@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -20,9 +21,9 @@ _all_cores = threading.Lock()
 class OnnxModule:
     """Runs photos one by one, so that no photo's rounding depends on its batch."""
 
-    def __init__(self, graph: bytes) -> None:
-        self._graph = graph
-        self._on_all_cores = open_session(graph, machine.cores())
+    def __init__(self, open_with_threads: Callable[[int], onnxruntime.InferenceSession]) -> None:
+        self._open_with_threads = open_with_threads
+        self._on_all_cores = open_with_threads(machine.cores())
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
         def run(session: onnxruntime.InferenceSession, row: int) -> list[np.ndarray]:
@@ -41,10 +42,11 @@ class OnnxModule:
 
     @cached_property
     def _on_one_core(self) -> onnxruntime.InferenceSession:
-        return open_session(self._graph, 1)  # a photo to each core beats every core on each photo
+        return self._open_with_threads(1)  # a photo to each core beats every core on each photo
 
 
-def open_session(graph: bytes, threads: int) -> onnxruntime.InferenceSession:
+def open_session(graph: Path | bytes, threads: int) -> onnxruntime.InferenceSession:
+    """A path saves memory, as a session keeps any bytes that it is given."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4  # failures are raised, and need not be printed as well

@@ -9,6 +9,7 @@ from importlib.resources import files
 import numpy as np
 import onnxruntime
 import pytest
+import torch
 from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
 from leafdemo import LeafdemoError, diagnose, evaluate, load_model
@@ -19,7 +20,7 @@ from leafdemo.evaluation.scoring import evaluate_models
 from leafdemo.labels.vocabulary import SYMPTOMS
 from leafdemo.models import shipped
 from leafdemo.models.lesions import lesion_model
-from leafdemo.models.prediction import predict
+from leafdemo.models.prediction import is_close_call, predict
 from leafdemo.photos.loading import load_photo
 from tests import drawn
 from training.lesion_photos import masked_photos
@@ -154,6 +155,42 @@ def test_only_a_doubtful_photo_gets_a_closer_look(default_model, healthy, doubtf
     final = predict(default_model, photos).logits
     assert (first == final).all(1).tolist() == [True, False]
     assert np.array_equal(final[1], predict(default_model, photos[1:]).logits[0])
+
+
+def test_a_close_call_is_decided_in_float32(data, default_model, healthy):
+    def first_look(photo):
+        return default_model.prepare(photo)[None]
+
+    strangers = map(load_photo, sorted(data.glob("outside/*/validation/*/*"))[::-1])
+    close = next(
+        photo
+        for photo in strangers
+        if not np.array_equal(
+            predict(default_model, [photo]).first.logits,
+            default_model.run(first_look(photo)).logits,
+        )
+    )
+    both = predict(default_model, [clear := load_photo(healthy), close])
+    exact = default_model.network(torch.from_numpy(first_look(close))).numpy()
+    assert both.first.logits[1] == pytest.approx(exact[0], abs=0.005)
+    assert np.array_equal(both.first.logits[:1], default_model.run(first_look(clear)).logits)
+    assert np.array_equal(both.logits[1:], predict(default_model, [close]).logits)
+
+
+@pytest.mark.parametrize(
+    ("not_leaf", "unhealthy", "symptoms", "close"),
+    [
+        (-9, 5, (2, 1), False),
+        (-9, 5, (2, 1.9), True),
+        (-9, -5, (2, 1.9), False),
+        (-9, -0.1, (2, 1), True),
+        (0.1, 5, (2, 1), True),
+    ],
+)
+def test_what_counts_as_a_close_call(default_model, not_leaf, unhealthy, symptoms, close):
+    logits = np.full((1, default_model.config.outputs), -9.0)
+    logits[0, :4] = not_leaf, unhealthy, *symptoms
+    assert is_close_call(default_model, logits).tolist() == [close]
 
 
 def test_the_page_and_a_diagnosis_do_not_wait_for_torch(default_model, leaves):

@@ -4,7 +4,7 @@ import torch
 from torch import nn
 
 from leafdemo.models.runtime import Part
-from leafdemo.models.sessions import OnnxModule
+from leafdemo.models.sessions import open_session
 
 WIDTH = 192
 
@@ -25,8 +25,8 @@ def errors(tmp_path):
     """Of each token's outputs in 8 bits, as a share of their size."""
 
     def measure(weight, tokens):
-        (layer := Layer(weight)).convert(tmp_path / "layer.onnx")
-        (rounded,) = OnnxModule((tmp_path / "layer.onnx").read_bytes())(tokens.numpy())
+        (layer := Layer(weight)).convert(tmp_path)
+        (rounded,) = open_session(tmp_path / "int8.onnx", 1).run(None, {"pixels": tokens.numpy()})
         exact = layer.linear(tokens).detach().numpy()
         return (np.linalg.norm(rounded - exact, axis=2) / np.linalg.norm(exact, axis=2))[0]
 
