@@ -1,5 +1,6 @@
 """Diagnosis in Python and on the command line."""
 
+import os
 import sys
 from collections.abc import Callable
 from functools import cache, partial
@@ -98,6 +99,13 @@ def many_photos() -> None:
         report(f"{title}, command line", {"leafdemo": run_measured([*LEAFDEMO, *arguments])[0]})
 
 
+def first_start() -> None:
+    """With the backbones downloaded, but not yet converted."""
+    cold = os.environ | {"LEAFDEMO_CACHE": str(scratch())}
+    seconds, _ = run_measured([*LEAFDEMO, "diagnose", photo_file(strange=True)], env=cold)
+    report("The very first photo, command line", {"leafdemo": seconds})
+
+
 def long_trip() -> None:
     seconds, megabytes = run_measured([*LEAFDEMO, "diagnose", trip(1000)[0].parent, "--json"])
     report(f"1,000 phone photos, command line, {megabytes:.0f} MB", {"leafdemo": seconds})
@@ -122,4 +130,4 @@ def quantisation() -> None:
         print(f"Same {name}: {same:.1%} of {len(pairs)}")
 
 
-PARTS = (one_photo, many_photos, long_trip, quantisation)
+PARTS = (one_photo, many_photos, first_start, long_trip, quantisation)
