@@ -11,7 +11,7 @@ from PIL import Image
 from leafdemo.labels.vocabulary import SYMPTOMS
 from leafdemo.models import tta
 from leafdemo.models.model import Model, Output
-from leafdemo.models.probabilities import Array, Probabilities
+from leafdemo.models.probabilities import Array, Probabilities, to_log_odds
 
 ADDED_CLASS_HINT = 0.02  # from the first look, which alone is rough on an extension's classes
 CLOSE_CALL = 0.3  # in log-odds; 8 bits move them by about 0.1
@@ -79,18 +79,13 @@ def is_close_call(model: Model, logits: np.ndarray) -> np.ndarray:
     if not config.tells_health:
         return _nearly_tied(said.labels)
     symptoms = said.symptoms[:, np.isin(SYMPTOMS, config.known_symptoms)]
-    doubts = abs(_log_odds(np.stack([said.not_leaf, said.unhealthy]))) < CLOSE_CALL
+    doubts = abs(to_log_odds(np.stack([said.not_leaf, said.unhealthy]))) < CLOSE_CALL
     return doubts.any(0) | ((said.unhealthy > 0.5) & _nearly_tied(symptoms))
 
 
 def _nearly_tied(probabilities: np.ndarray) -> np.ndarray:
-    best_two = np.sort(_log_odds(probabilities), axis=1)[:, -2:]
+    best_two = np.sort(to_log_odds(probabilities), axis=1)[:, -2:]
     return (np.diff(best_two, axis=1) < CLOSE_CALL).any(1)
-
-
-def _log_odds(probabilities: np.ndarray) -> np.ndarray:
-    inside = probabilities.clip(1e-15, 1 - 1e-15)
-    return np.log(inside / (1 - inside))
 
 
 def needs_second_look(model: Model, logits: Array, similarity: Array) -> Array:

@@ -122,9 +122,8 @@ class Postprocessor:
 
     def log_odds(self, target: str, logits: Array) -> Array:
         """What heatmaps explain: unlike a probability, it still moves when the model is sure."""
-        xp = array_namespace(logits)
-        p = self.probability(target, logits) * (1 - 2e-15) + 1e-15
-        return xp.astype(xp.log(p / (1 - p)), logits.dtype)
+        odds = to_log_odds(self.probability(target, logits))
+        return array_namespace(logits).astype(odds, logits.dtype)
 
     def _label_probabilities(self, logits: Array) -> Array:
         xp = array_namespace(logits)
@@ -142,6 +141,12 @@ class Postprocessor:
                 return xp.concat([_sigmoid(-detection), symptoms], axis=1)
             case "leaf":
                 return softmax(logits[:, CONDITION_OUTPUTS])
+
+
+def to_log_odds(probabilities: Array) -> Array:
+    """Finite even at 0 and 1."""
+    p = probabilities * (1 - 2e-15) + 1e-15
+    return array_namespace(p).log(p / (1 - p))
 
 
 def _sigmoid(logits: Array) -> Array:
