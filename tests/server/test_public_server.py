@@ -1,6 +1,7 @@
 """The guards of a public server, over HTTP and past the page's own controls."""
 
 import html
+import re
 import shutil
 import zipfile
 
@@ -141,10 +142,13 @@ def test_runs_queue_and_only_their_owner_stops_them(visitor, server, hub, archiv
     run = start_training(visitor, archive, 1000)
     with pytest.raises(RefusedError, match="one of your runs"):
         other.do("train", "stop", **run)
-    wait_until(lambda: "Epoch" in visitor.do("train"))
+    wait_until(lambda: re.search(r"Epoch \d+ of", visitor.do("train")))
+    (trainer,) = (p for p in server.process.children() if run["run"] in " ".join(p.cmdline()))
+    trainer.suspend()  # or on a busy machine it could finish before the other has queued
     own = start_training(other, archive, 1)
     wait_until(lambda: "1 run is ahead" in other.do("train"))
     visitor.do("train", "stop", **run)
+    trainer.resume()
     assert "Right on" in other.settled("train")
 
     other.do("train", "publish_model", **own, repo="guest/model", token=TOKEN)
